@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import psutil
 
+from lipwright.api.session import LOOK_AHEAD_MS, LiveFrame, Session
 from lipwright.avatar.avatar import Avatar
-from lipwright.live.session import LOOK_AHEAD_MS, LiveFrame, Session
 from lipwright.media.sound import read_sound
 
 RATE, CHUNK = 24_000, 480
@@ -82,7 +82,7 @@ def main() -> None:
         def session(avatar: Avatar = avatar) -> Session:
             return Session(avatar, rate=RATE, look_ahead_ms=options.look_ahead_ms)
 
-        picture = avatar.reel.format
+        picture = avatar.loop.format
         print(f"{path.name}: {picture.width}x{picture.height} at {float(picture.rate):.5g} fps, 20 ms chunks")
         print(f"  first frame:   {first_frame(session(), sound)} of {options.look_ahead_ms:g} ms")
         print(f"  one session:   {load([session()], sound, options.seconds)}")

@@ -23,13 +23,13 @@ import lipwright
 from lipwright.dbn.inference import forward_backward
 from lipwright.media.sound import read_speech
 from lipwright.media.soundtrack import Passage
-from lipwright.motion.utterances import observe_audio
-from lipwright.pipeline.animation import Direction, animate
-from lipwright.pipeline.backdrop import Loop
+from lipwright.renderer.passages import render_passages
+from lipwright.runtime.threads import single_threaded_blas
 from lipwright.speech.grammar import read_grammar
 from lipwright.speech.lexicon import Lexicon
 from lipwright.speech.plp import plp
-from lipwright.threads import single_threaded_blas
+from lipwright.synthesis.base_video import IdleLoop
+from lipwright.words.utterances import observe_audio
 
 HERE = Path(__file__).parent
 GRAMMAR = HERE.parent / "scripts" / "grid.jsgf"
@@ -94,11 +94,14 @@ def rendering(m: Material) -> Iterator[Race]:
         "`lipwright.render`, 60 s, 360x288", call(lambda: lipwright.render(avatar, sound, out, force=True)), *codec, 2
     )
 
+    class Undecoded(IdleLoop):
+        def pixels(self) -> Iterator[np.ndarray]:
+            return map(np.copy, repeat(next(super().pixels())))
+
     def draw() -> None:
-        loop, frame = Loop(avatar), next(Loop(avatar).pixels())
-        loop.pixels = lambda: map(np.copy, repeat(frame))
+        loop = Undecoded(avatar.loop.video, avatar.loop.faces)
         with single_threaded_blas():
-            sum(1 for _ in animate(avatar, loop, [Passage(0, sound)], Direction()))
+            sum(1 for _ in render_passages(avatar, loop, [Passage(0, sound)]))
 
     yield Race("sound to composited frame, 360x288", call(draw), *codec, 0.8)
     yield Race(
@@ -135,7 +138,7 @@ def training(m: Material) -> Iterator[Race]:
 def inference(m: Material) -> Iterator[Race]:
     from hmmlearn.base import BaseHMM
 
-    words = lipwright.Avatar.load(m.avatar("paper")).words
+    words = lipwright.Avatar.load(m.avatar("paper")).model.words
     grammar, lexicon = read_grammar(GRAMMAR), Lexicon()
     vocabulary = {word: words.vocabulary.get(word) or lexicon.pronunciations(word) for word, _ in grammar.slots}
     decoder = words.decoder(grammar, vocabulary)

@@ -20,24 +20,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lipwright.errors import LipwrightError
-from lipwright.evaluation import figures
-from lipwright.files import atomic_output, digest
+from lipwright.corpus.clip import Clip, clip_speech
+from lipwright.corpus.discovery import find_clips
+from lipwright.corpus.manifest import MANIFEST_SUFFIXES, read_manifest
+from lipwright.corpus.speaker import VisualStream
+from lipwright.corpus.training_set import build_training_set
+from lipwright.evaluation import metrics
 from lipwright.media.sound import SPEECH_RATE
+from lipwright.methods import method_named
 from lipwright.motion.conversion import Converter
-from lipwright.motion.prior import SHIPPED, load_prior
 from lipwright.motion.words import Utterance, WordModel, fit_words
-from lipwright.pipeline.manifest import MANIFEST_SUFFIXES, read_manifest
-from lipwright.pipeline.study import Clip, Settings, clip_speech, word_features, word_rate_hz
-from lipwright.pipeline.training import find_clips, study_footage
-from lipwright.progress import shown
-from lipwright.recognition.speaker import Mouth, Speaker
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import atomic_output, digest
+from lipwright.runtime.progress import shown
+from lipwright.runtime.threads import single_threaded_blas
+from lipwright.speech import encoder
 from lipwright.speech.grammar import WordNetwork, read_grammar
 from lipwright.speech.lexicon import Lexicon
 from lipwright.speech.phones import BUILT_IN, read_phone_table
 from lipwright.speech.plp import RATE_HZ, plp
 from lipwright.speech.transcripts import Transcript
-from lipwright.threads import single_threaded_blas
 
 MODELS = {
     "MSHMM": ("ss-dbn", 0),
@@ -67,7 +69,7 @@ GRID_TRAIN, GRID_TEST = 100, 80
 class Sentence(NamedTuple):
     name: str
     samples: np.ndarray
-    mouth: Mouth
+    mouth: VisualStream
     transcript: Transcript
 
 
@@ -104,21 +106,16 @@ def choose_clips(corpus: list[Path], test: Path | None) -> tuple[list[Clip], lis
     return training, testing
 
 
-def measure(training: list[Clip], testing: list[Clip], settings: Settings) -> tuple[list[Sentence], list[Sentence]]:
+def measure(training: list[Clip], testing: list[Clip], lexicon: Lexicon) -> tuple[list[Sentence], list[Sentence]]:
     """The training clips as `train` sees them, and the test clips as `recognize` does."""
     with shown(None) as progress:
-        cast = study_footage(training, settings, None, progress)
-        learned, tested = [], []
-        for number, study in enumerate(cast.studies):
-            if (takes := [take for take in cast.takes if take.clip == number]) and study.clip.transcript:
-                mouth, clip = Mouth.of(takes, study.survey.duration_s), study.clip
-                learned.append(Sentence(clip.video.name, clip_speech(clip), mouth, study.clip.transcript))
-        likenesses = np.array([take.track.likeness for take in cast.takes])
-        speaker = Speaker(likenesses, cast.usual_look, cast.posture, cast.offset_s)
+        corpus = build_training_set(training, method_named("paper"), lexicon=lexicon, progress=progress)
+        seen = ((analysis.clip, mouth) for analysis, mouth in corpus.visual_streams().items())
+        learned, tested = [Sentence(c.video.name, clip_speech(c), mouth, c.transcript) for c, mouth in seen], []
         for number, clip in enumerate(testing):
             progress("Studying the test clips", number / len(testing))
             try:
-                mouth = speaker.watch(clip.video, None, lambda _: None)[1]
+                mouth = corpus.speaker.measure_video(clip.video, corpus.offset_s, None, lambda _: None)[1]
                 tested.append(Sentence(clip.video.name, clip_speech(clip), mouth, clip.transcript or Transcript(())))
             except LipwrightError as error:
                 print(f"Skipped {error}", file=sys.stderr)
@@ -145,21 +142,21 @@ def in_noise(sentence: Sentence, snr_db: float) -> Sentence:
 
 
 class Table:
-    """Rows of conditions and columns of models. A cell holds a figure's sums for each test sentence."""
+    """Rows of conditions and columns of models. A cell holds a metric's sums for each test sentence."""
 
-    def __init__(self, title: str, figure: figures.Figure, decimals: int) -> None:
-        self.title, self.figure, self.decimals = title, figure, decimals
+    def __init__(self, title: str, metric: metrics.Metric, decimals: int) -> None:
+        self.title, self.metric, self.decimals = title, metric, decimals
         self.rows: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
 
     def show(self, models: Sequence[str]) -> None:
         def value(sums: np.ndarray | None) -> str:
-            return "" if sums is None else f"{self.figure(sums.sum(axis=0)):.{self.decimals}f}"
+            return "" if sums is None else f"{self.metric(sums.sum(axis=0)):.{self.decimals}f}"
 
         show(self.title, models, {name: [value(row.get(m)) for m in models] for name, row in self.rows.items()})
 
     def difference(self, first: np.ndarray, second: np.ndarray) -> str:
         """In bold if the interval excludes zero."""
-        values = figures.paired_difference(self.figure, first, second)
+        values = metrics.paired_difference(self.metric, first, second)
         text = "{} ({}, {})".format(*(f"{value:+.{self.decimals}f}" for value in values))
         return f"**{text}**" if values[1] > 0 or values[2] < 0 else text
 
@@ -200,7 +197,7 @@ def word_sums(spoken: Sequence[Utterance], heard: Sequence[list[str]], only: Seq
     def kept(words: list[str]) -> list[str]:
         return [word for word in words if word in only or not only]
 
-    return np.array([figures.word_sums(kept(u.transcript.words), kept(h)) for u, h in zip(spoken, heard, strict=True)])
+    return np.array([metrics.word_sums(kept(u.transcript.words), kept(h)) for u, h in zip(spoken, heard, strict=True)])
 
 
 class Synthesis:
@@ -213,9 +210,9 @@ class Synthesis:
         scatter = (features - self.frozen).T @ (features - self.frozen)
         self._read_out = np.linalg.solve(scatter + 1e-2 * np.diag(np.diag(scatter)), opening @ (features - self.frozen))
         self.tables = (
-            Table("Lip opening (correlation)", figures.correlation, 3),
-            Table("Feature error (RMS)", figures.root_mean, 2),
-            Table("MRD", figures.mean, 2),
+            Table("Lip opening (correlation)", metrics.correlation, 3),
+            Table("Feature error (RMS)", metrics.root_mean, 2),
+            Table("MRD", metrics.mean, 2),
         )
 
     def add(self, row: str, column: str, testing: Sequence[Sentence], estimates: Iterable[np.ndarray]) -> None:
@@ -224,9 +221,9 @@ class Synthesis:
             seen = np.flatnonzero(np.isfinite(opening[: len(estimate)]))
             sums.append(
                 (
-                    figures.correlation_sums(opening[seen], (estimate[seen] - self.frozen) @ self._read_out),
-                    figures.square_error_sums(real[seen], estimate[seen]),
-                    figures.relative_distance_sums(real[seen], estimate[seen]),
+                    metrics.correlation_sums(opening[seen], (estimate[seen] - self.frozen) @ self._read_out),
+                    metrics.square_error_sums(real[seen], estimate[seen]),
+                    metrics.relative_distance_sums(real[seen], estimate[seen]),
                 )
             )
         for table, cell in zip(self.tables, zip(*sums, strict=True), strict=True):
@@ -241,18 +238,18 @@ def convert(model: WordModel, options: dict[str, Any], sentence: Sentence) -> np
 def compare(arguments: argparse.Namespace) -> None:
     from_grid = arguments.corpus[0].suffix.lower() not in MANIFEST_SUFFIXES
     grammar_file = arguments.grammar or (from_grid and Path(__file__).with_name("grid.jsgf"))
-    lexicon, prior, on_plp = Lexicon(arguments.lexicon), load_prior(SHIPPED), arguments.features == "plp"
+    lexicon, on_plp = Lexicon(arguments.lexicon), arguments.features == "plp"
     recognizer = Recognizer(read_grammar(grammar_file) if grammar_file and not arguments.loop else None, lexicon)
-    rate_hz, phone_table = arguments.rate if on_plp else word_rate_hz("default"), read_phone_table(arguments.phones)
+    rate_hz, phone_table = arguments.rate if on_plp else encoder.RATE, read_phone_table(arguments.phones)
     chosen = choose_clips(arguments.corpus, arguments.test)
     key: list[list] = [
         [(digest(c.video), c.sound and digest(c.sound), c.transcript) for c in clips] for clips in chosen
     ]
     key.append([arguments.lexicon and digest(arguments.lexicon)])
-    training, testing = cached(arguments.cache, key, lambda: measure(*chosen, Settings("paper", prior, lexicon)))
+    training, testing = cached(arguments.cache, key, lambda: measure(*chosen, lexicon))
 
     def spoken(sentences: Sequence[Sentence]) -> list[Utterance]:
-        hear = partial(plp, rate_hz=rate_hz) if on_plp else partial(word_features, "default", prior=prior)
+        hear = partial(plp, rate_hz=rate_hz) if on_plp else method_named("default").word_features
         return [Utterance(s.name, hear(s.samples), s.mouth.features, s.transcript) for s in sentences]
 
     levels = {"clean": (training, testing)} | {
@@ -261,7 +258,7 @@ def compare(arguments: argparse.Namespace) -> None:
     }
     streams = {level: (spoken(learned), spoken(tested)) for level, (learned, tested) in levels.items()}
     titles = ("Words (%)", "Digits (%)", "Words from audio alone (%)", "Words from video alone (%)")
-    words, digits, audio, video = (Table(title, figures.word_accuracy, 1) for title in titles)
+    words, digits, audio, video = (Table(title, metrics.word_accuracy, 1) for title in titles)
     weights, synthesis = defaultdict[str, list[str]](list), Synthesis(training)
     for name in arguments.models:
         kind, bound = MODELS[name]

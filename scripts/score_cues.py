@@ -12,9 +12,9 @@ import numpy as np
 import pocketsphinx
 
 import lipwright
-from lipwright.files import VIDEO_SUFFIXES, find_inputs
 from lipwright.media.sound import read_speech
 from lipwright.mouth_cues.tracks import Cues
+from lipwright.runtime.files import VIDEO_SUFFIXES, find_inputs
 from lipwright.speech.transcripts import read_transcript
 
 STEPS_PER_S = 100

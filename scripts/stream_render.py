@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from lipwright.api.session import LOOK_AHEAD_MS, LiveFrame, Session
 from lipwright.avatar.avatar import Avatar
-from lipwright.files import SOUND_SUFFIXES, VIDEO_SUFFIXES, find_inputs
-from lipwright.live.session import LOOK_AHEAD_MS, LiveFrame, Session
 from lipwright.media.frame import Frame
 from lipwright.media.sound import read_speech
 from lipwright.media.soundtrack import Soundtrack
 from lipwright.media.writer import write_video
+from lipwright.runtime.files import SOUND_SUFFIXES, VIDEO_SUFFIXES, find_inputs
 
 
 def streamed(session: Session, sound: np.ndarray, chunk: int) -> Iterator[LiveFrame]:

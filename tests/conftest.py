@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 import lipwright
-from lipwright.pipeline.demonstration import SAMPLE
+from lipwright.api.demonstration import SAMPLE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

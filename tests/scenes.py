@@ -8,7 +8,7 @@ import numpy as np
 from scipy.io import wavfile
 
 from lipwright.face.geometry import measure
-from lipwright.face.tracker import survey
+from lipwright.face.tracker import track_faces
 from lipwright.media.frame import Frame, VideoFormat, planes
 from lipwright.media.sound import read_speech
 from lipwright.media.soundtrack import Soundtrack
@@ -63,7 +63,7 @@ def identical(source, output):
 
 def mouth(path):
     """(frames, MEASURES) of the face in a video."""
-    return measure(max(survey(path).tracks, key=len).posed.shapes)
+    return measure(max(track_faces(path).tracks, key=len).posed.shapes)
 
 
 def r(a, b):

@@ -6,7 +6,7 @@ import pickle
 import tracemalloc
 import zipfile
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +16,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from media_files import tone
 
-from lipwright.avatar.archive import INDEX, MAX_MAGNITUDE, flatten, read_archive, write_archive
-from lipwright.avatar.avatar import Avatar, info
-from lipwright.errors import LipwrightError
-from lipwright.picture import _raster
+from lipwright import info
+from lipwright.avatar.avatar import AVATAR, Avatar
+from lipwright.renderer.loop import Renderer
+from lipwright.runtime.archive import INDEX, MAX_MAGNITUDE, read_archive, split_arrays, write_archive
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.schema import ARRAY, INTEGER, NUMBER, TEXT, ListOf, NamedArrays, Nullable, Record
+from lipwright.synthesis import _raster
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,9 @@ class Toy:
     named: dict[str, np.ndarray]
 
 
+SCHEMA = Record(
+    Toy, name=TEXT, count=INTEGER, score=Nullable(NUMBER), rows=ListOf(ARRAY), named=NamedArrays(dict, dict)
+)
 TOY = Toy("é", 3, 0.5, [np.arange(6.0).reshape(2, 3)], {"a": np.arange(4)})
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
@@ -62,20 +68,20 @@ def packed(path, members, compression=zipfile.ZIP_STORED):
 
 @pytest.fixture(scope="module")
 def toy_file(tmp_path_factory):
-    write_archive(path := tmp_path_factory.mktemp("toy") / "toy.zip", TOY, version=1)
+    write_archive(path := tmp_path_factory.mktemp("toy") / "toy.zip", "Toy", 1, SCHEMA.dump(TOY))
     return path
 
 
-def read_or_refused(path, kind=Toy):
+def read_or_refused(path):
     try:
-        return read_archive(path, kind, version=1)
+        return read_archive(path, "Toy", 1, lambda tree, _: SCHEMA.load(tree, ""))
     except LipwrightError as error:
         assert str(error).startswith(f"{path}: ") and "\n" not in str(error)
         return str(error)
 
 
 def contents(value):
-    index = flatten(value, found := {})
+    index, found = split_arrays(SCHEMA.dump(value))
     return index, {name: (array.dtype, array.shape, array.tobytes()) for name, array in found.items()}
 
 
@@ -85,7 +91,7 @@ plain = arrays(st.sampled_from(["u1", "i8", "?"]), array_shapes(min_dims=0, min_
 @given(
     st.builds(
         Toy,
-        st.text(),
+        st.text() | st.just("array"),
         st.integers(-(10**12), 10**12),
         st.none() | st.floats(-1e9, 1e9),
         st.lists(plain, max_size=3),
@@ -93,8 +99,8 @@ plain = arrays(st.sampled_from(["u1", "i8", "?"]), array_shapes(min_dims=0, min_
     )
 )
 def test_what_is_written_is_read(toy_file, toy):
-    write_archive(path := toy_file.with_name("any.zip"), toy, version=1)
-    assert contents(read_archive(path, Toy, version=1)) == contents(toy)
+    write_archive(path := toy_file.with_name("any.zip"), "Toy", 1, SCHEMA.dump(toy))
+    assert contents(read_or_refused(path)) == contents(toy)
 
 
 @settings(max_examples=200)
@@ -118,10 +124,15 @@ def test_what_is_read_has_the_declared_types(toy_file, field, value):
         assert all(type(array) is np.ndarray for array in (*toy.rows, *toy.named.values()))
 
 
+def test_a_field_keeps_its_name_in_the_file_when_its_attribute_is_renamed(toy_file):
+    renamed = Record(dict, count=("number", INTEGER))
+    assert read_archive(toy_file, "Toy", 1, lambda tree, _: renamed.load(tree, "")) == {"number": 3}
+
+
 def test_newer_versions_and_other_kinds(tmp_path):
-    write_archive(path := tmp_path / "a", {"unheard of": 1}, version=1)
+    write_archive(path := tmp_path / "a", "Other", 1, {})
     assert "holds something else" in read_or_refused(path)
-    write_archive(path, TOY, version=2)
+    write_archive(path, "Toy", 2, SCHEMA.dump(TOY))
     assert "newer version of Lipwright; upgrade" in read_or_refused(path)
     assert "No such file" in read_or_refused(tmp_path / "absent")
 
@@ -179,13 +190,9 @@ def test_memory_is_bounded(toy_file, tmp_path, make, options):
         tracemalloc.stop()
 
 
-def rebuilt(value, place, change):
-    """A copy with one array changed, checked at every level as a file's contents are."""
-    if not place:
-        return change(value)
-    if isinstance(value, dict):
-        return value | {place[0]: rebuilt(value[place[0]], place[1:], change)}
-    return replace(value, **{place[0]: rebuilt(getattr(value, place[0]), place[1:], change)})
+def rebuilt(tree, place, change):
+    """A copy with one array changed."""
+    return tree | {place[0]: rebuilt(tree[place[0]], place[1:], change)} if place else change(tree)
 
 
 def extreme(array, sign):
@@ -212,9 +219,7 @@ CHANGES = {
 def perform(avatar):
     """All that a render does with an avatar, but for listening."""
     info(avatar)
-    numbers = np.arange(2)
-    targets = np.tile(avatar.mapping.rest, (2, 1))
-    list(avatar.painter().paint(targets, avatar.faces[numbers], avatar.reel.play(numbers.tolist())))
+    list(Renderer(avatar, avatar.loop).pull(2))
 
 
 @pytest.fixture
@@ -238,11 +243,10 @@ def watched_kernels(monkeypatch):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("change", CHANGES)
 def test_no_array_leads_a_kernel_astray_or_ends_in_a_traceback(avatar, watched_kernels, change):
-    flatten(avatar, found := {})
-    faults = []
-    for name in (name for name in found if not name.startswith("/prior")):
+    tree, faults = AVATAR.dump(avatar), []
+    for name in (name for name in split_arrays(tree)[1] if not name.startswith("model/prior")):
         try:
-            hostile = rebuilt(avatar, name.split("/")[1:], CHANGES[change])
+            hostile = AVATAR.load(rebuilt(tree, name.split("/"), CHANGES[change]), "")
         except (ValueError, TypeError, LookupError):
             continue
         try:
@@ -256,17 +260,16 @@ def test_no_array_leads_a_kernel_astray_or_ends_in_a_traceback(avatar, watched_k
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("change", ["zero", "largest", "least", "reversed", "bytes"])
-@pytest.mark.parametrize("part", ["prior", "mapping"])
+@pytest.mark.parametrize("part", ["prior", "mouth"])
 def test_no_model_of_the_voice_ends_in_a_traceback(avatar, part, change):
-    flatten(getattr(avatar, part), found := {}, part)
-    for name in found:
-        with suppress(ValueError):  # loading would refuse this one
-            avatar = rebuilt(avatar, name.split("/"), CHANGES[change])
+    for name in split_arrays(AVATAR.dump(avatar)["model"][part])[1]:
+        with suppress(ValueError, TypeError):  # loading would refuse this one
+            avatar = AVATAR.load(rebuilt(AVATAR.dump(avatar), ["model", part, *name.split("/")], CHANGES[change]), "")
     with suppress(LipwrightError):
         trajectory = avatar.trajectory()
         trajectory.push(tone(200, 0.4, 16000))
         trajectory.finish()
-        assert trajectory.at(np.array([0.2])).shape == (1, len(avatar.mapping.rest))
+        assert trajectory.at(np.array([0.2])).vectors.shape == avatar.model.rest(avatar.bank).vectors.shape
 
 
 @pytest.mark.parametrize(
@@ -283,6 +286,6 @@ def test_no_model_of_the_voice_ends_in_a_traceback(avatar, part, change):
 )
 def test_footage_that_is_not_as_described(avatar_file, tmp_path, traits):
     members = members_of(avatar_file)
-    (index := json.loads(members[INDEX]))["content"]["reel"]["format"].update(traits)
+    (index := json.loads(members[INDEX]))["content"]["loop"]["video"]["format"].update(traits)
     with pytest.raises(LipwrightError, match="damaged"):
-        next(Avatar.load(packed(tmp_path / "a", members | {INDEX: json.dumps(index)})).reel.play([0]))
+        next(Avatar.load(packed(tmp_path / "a", members | {INDEX: json.dumps(index)})).loop.pixels())

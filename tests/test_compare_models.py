@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "compare_models.py"))
 

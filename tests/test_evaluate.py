@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import lipwright
 from lipwright.cli import app
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.transcripts import Phrase, Transcript
 
 NAME = "<img src=x onerror=alert(1)> {{ 7 }} $x$" if os.name == "posix" else "&lt; {{ 7 }} $x$"

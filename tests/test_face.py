@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from lipwright.face.features import mouth_features, mouth_picture, zigzag
 from lipwright.face.geometry import measure, pose
-from lipwright.face.tracker import survey
+from lipwright.face.tracker import track_faces
 from lipwright.media.frame import planes
 
 # The start of the scan in ITU-T T.81, figure 5, as indices into an 8x8 block.
@@ -38,7 +38,7 @@ def test_compensation_takes_the_low_band_from_the_estimate_and_the_rest_from_the
 
 
 def test_measures_do_not_change_when_the_head_turns_moves_or_grows(sample):
-    points = survey(sample / "footage/01.mp4").tracks[0].points
+    points = track_faces(sample / "footage/01.mp4").tracks[0].points
     turned = 2.5 * points @ Rotation.from_euler("zyx", [30, 20, -10], degrees=True).as_matrix().T + (400, -90, 7)
     np.testing.assert_allclose(measure(pose(turned).shapes), measure(pose(points).shapes), atol=1e-4)
     np.testing.assert_allclose(pose(turned).eye_spans, 2.5 * pose(points).eye_spans, rtol=1e-4)

@@ -14,13 +14,13 @@ import numpy as np
 import pytest
 from media_files import card, sound, tone, write
 
-from lipwright import models
-from lipwright.avatar.archive import write_archive
-from lipwright.errors import LipwrightError
-from lipwright.files import VIDEO_SUFFIXES, atomic_output, check_output, find_inputs, read_text
 from lipwright.media.frame import Frame, VideoFormat
 from lipwright.media.soundtrack import Soundtrack
 from lipwright.media.writer import write_video
+from lipwright.runtime import models
+from lipwright.runtime.archive import write_archive
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import VIDEO_SUFFIXES, atomic_output, check_output, find_inputs, read_text
 
 FORMAT = VideoFormat(64, 48, 25)
 
@@ -106,8 +106,8 @@ def test_ctrl_c(old, count):
 
 def test_sigkill(old):
     script = """
-import sys, pathlib, lipwright.files
-with lipwright.files.atomic_output(pathlib.Path(sys.argv[1])) as partial:
+import sys, pathlib, lipwright.runtime.files
+with lipwright.runtime.files.atomic_output(pathlib.Path(sys.argv[1])) as partial:
     partial.write_text("half")
     print(flush=True)
     input()
@@ -130,7 +130,7 @@ def test_a_disk_that_fills_at_the_start_the_middle_or_the_very_end(tmp_path, suf
 
     def save():
         if suffix == ".avatar":
-            return write_archive(path, {"noise": noise}, version=1)
+            return write_archive(path, "Noise", 1, {"noise": noise})
         write_video(path, map(Frame, np.arange(120) / 25, noise), FORMAT, track, quality="lossless", threads=1)
 
     save()

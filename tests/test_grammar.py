@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.grammar import read_grammar
 
 

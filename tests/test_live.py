@@ -9,9 +9,9 @@ import pytest
 
 import lipwright
 from lipwright.face.geometry import LIP_OPENING
-from lipwright.live.utterance import pace_within
 from lipwright.media.sound import read_sound
-from lipwright.picture.painter import Painter
+from lipwright.renderer.live import chunking_within
+from lipwright.synthesis.compositor import Compositor
 
 SHUT = 0.01
 
@@ -31,20 +31,20 @@ def spoken(session, chunks):
 
 
 def at_rate(avatar, numerator, denominator=1):
-    picture = replace(avatar.reel.format, rate_numerator=numerator, rate_denominator=denominator)
-    return replace(avatar, reel=replace(avatar.reel, format=picture))
+    picture = replace(avatar.loop.format, rate_numerator=numerator, rate_denominator=denominator)
+    return replace(avatar, loop=replace(avatar.loop, video=replace(avatar.loop.video, format=picture)))
 
 
 @pytest.fixture
 def openings(monkeypatch):
-    """The lip opening of each frame that is painted."""
-    seen, paint = [], Painter.paint
+    """The lip opening of each frame that is drawn."""
+    seen, draw = [], Compositor.draw
 
-    def watched(self, targets, faces, frames):
-        seen.extend(targets[:, LIP_OPENING])
-        return paint(self, targets, faces, frames)
+    def watched(self, exemplars, measures, faces, frames):
+        seen.extend(measures[:, LIP_OPENING])
+        return draw(self, exemplars, measures, faces, frames)
 
-    monkeypatch.setattr(Painter, "paint", watched)
+    monkeypatch.setattr(Compositor, "draw", watched)
     return seen
 
 
@@ -61,7 +61,7 @@ def test_chunk_size_and_sample_type_make_no_difference(avatar, sample):
     data, cuts = sound.tobytes(), np.sort(np.random.default_rng(0).integers(0, len(sound), 40))
     ways = [[sound], np.split(sound / 32768, [0, 1, *cuts]), [data[i : i + 883] for i in range(0, len(data), 883)]]
     whole, *others = (spoken(lipwright.Session(avatar, rate=22050), chunks) for chunks in ways)
-    assert len(whole) == 1.2 * avatar.reel.format.rate + 3
+    assert len(whole) == 1.2 * avatar.loop.format.rate + 3
     for frames in others:
         assert np.array_equal([f.pixels for f in frames], [f.pixels for f in whole])
         assert np.array_equal(np.concatenate([f.sound for f in frames])[: len(sound)] * 32768, sound)
@@ -73,7 +73,7 @@ def test_the_mouth_follows_the_offline_one_on_time(avatar, sample, openings):
     frames = spoken(session, [speech(sample, 44100, 3)])
     offline.push(speech(sample, seconds=3) / 32768)
     offline.finish()
-    wanted = offline.at(np.array([frame.time_s for frame in frames]))[:, LIP_OPENING]
+    wanted = offline.at(np.array([frame.time_s for frame in frames])).lip_opening
     early, on_time, late = (np.corrcoef(np.roll(openings, shift), wanted)[0, 1] for shift in (-1, 0, 1))
     assert on_time > max(early, late, 0.9)
 
@@ -86,7 +86,7 @@ def test_the_look_ahead_is_the_whole_wait(avatar, look_ahead_ms):
     session.push(np.zeros(2))
     assert [frame.time_s for frame in session.frames()] == [0]
 
-    trajectory = avatar.trajectory(pace_within(look_ahead_ms / 1000))
+    trajectory = avatar.trajectory(chunking_within(look_ahead_ms / 1000))
     trajectory.push(np.zeros(wait - 64, np.float32))  # less what a resampler may hold back
     for ms in range(200):
         assert trajectory.known_s >= ms / 1000

@@ -1,7 +1,7 @@
 import pytest
 
-from lipwright.errors import LipwrightError
-from lipwright.pipeline.manifest import read_manifest
+from lipwright.corpus.manifest import read_manifest
+from lipwright.runtime.errors import LipwrightError
 
 PLAIN = 'video,sound,words,split\nclips/a.mp4,a.wav,"One, two",train\nclips/b.mp4,,,test\n'
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from media_files import COLOURS, beep, beep_time_s, card, heard, quarters, sound, subtitles, tone, video, write
 
-from lipwright.errors import LipwrightError
 from lipwright.media.container import probe
 from lipwright.media.frame import to_rgb
 from lipwright.media.sound import SPEECH_RATE, read_sound, read_speech
 from lipwright.media.video import read_format, read_frames
+from lipwright.runtime.errors import LipwrightError
 
 PAIRINGS = [
     ("mp4", "libx264", "aac"),

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from media_files import sound, tone, video, write
 
-from lipwright.errors import LipwrightError
 from lipwright.media.container import probe
 from lipwright.media.sound import read_speech
 from lipwright.media.video import read_format
+from lipwright.runtime.errors import LipwrightError
 
 NOISE = np.random.default_rng(0).integers(16, 236, (7, 72, 64), np.uint8)
 

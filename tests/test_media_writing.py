@@ -8,12 +8,12 @@ import pytest
 from av.stream import Disposition
 from media_files import COLOURS, beep, beep_time_s, card, heard, packets, quarters, sound, subtitles, tone, video, write
 
-from lipwright.errors import LipwrightError
 from lipwright.media.container import probe
 from lipwright.media.frame import Frame, VideoFormat
 from lipwright.media.soundtrack import CROSSFADE_S, Passage, Soundtrack
 from lipwright.media.video import read_format, read_frames
 from lipwright.media.writer import SYNTHETIC, check_tracks, write_video
+from lipwright.runtime.errors import LipwrightError
 
 RATE = 48000
 every_output = pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])

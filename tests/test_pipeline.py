@@ -17,9 +17,13 @@ from lipwright.face.geometry import JAW_DROP, LIP_OPENING, LIP_WIDTH
 from lipwright.media.container import probe
 from lipwright.media.frame import planes
 from lipwright.media.video import read_format, read_frames
-from lipwright.motion.listener import hint_from, joined, listen
-from lipwright.speech.encoder import Pace
-from lipwright.speech.units import LIPS, SILENT_UNIT
+from lipwright.motion.acoustic_model import AcousticModel
+from lipwright.motion.open_vocabulary import hint_from
+from lipwright.motion.prior_file import load_prior
+from lipwright.speech.encoder import Chunking
+from lipwright.speech.units import SILENT_UNIT
+
+articulation = AcousticModel(load_prior())
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +31,12 @@ def truth(sample):
     return np.load(sample / "truth.npz")["new"]
 
 
-def targets(avatar, samples, chunk=10**9, **options):
+def openings(avatar, samples, chunk=10**9, **options):
     trajectory = avatar.trajectory(**options)
     for start in range(0, len(samples), chunk):
         trajectory.push(samples[start : start + chunk])
     trajectory.finish()
-    return trajectory.at(np.arange(len(samples) // 640) / 25)
+    return trajectory.at(np.arange(len(samples) // 640) / 25).lip_opening
 
 
 def test_a_new_sentence_moves_the_lips_and_jaw_as_they_really_moved(avatar, sample, truth, tmp_path):
@@ -87,8 +91,8 @@ def test_the_avatars_footage_loops_without_a_jump(avatar, tmp_path):
     )
     tops = np.array([planes(frame.pixels)[0][:150] for frame in read_frames(result.path)], np.int16)
     steps = np.abs(np.diff(tops, axis=0)).mean(axis=(1, 2))
-    assert len(steps) > 2 * len(avatar.reel)
-    assert steps.max() == steps[: len(avatar.reel) - 1].max()
+    assert len(steps) > 2 * len(avatar.loop.video)
+    assert steps.max() == steps[: len(avatar.loop.video) - 1].max()
 
 
 def noises():
@@ -108,21 +112,22 @@ def noises():
 
 @pytest.mark.parametrize("kind", ["room", "music", "applause"])
 def test_the_mouth_rests_in_sound_that_is_not_speech(avatar, kind):
-    assert targets(avatar, noises()[kind].astype(np.float32))[:, LIP_OPENING].max() < 0.02
+    assert openings(avatar, noises()[kind].astype(np.float32)).max() < 0.02
 
 
 def test_the_trajectory_ignores_level_and_chunk_size(avatar, sample):
     samples = np.tile(speech(sample / "new.flac"), 3)
-    whole = targets(avatar, samples)
-    assert np.array_equal(whole, targets(avatar, samples, chunk=777))
-    assert r(whole[:, LIP_OPENING], targets(avatar, samples / 100)[:, LIP_OPENING]) > 0.995
-    assert r(whole[:, LIP_OPENING], targets(avatar, samples, pace=Pace(4, 10))[:, LIP_OPENING]) > 0.93
+    whole = openings(avatar, samples)
+    assert np.array_equal(whole, openings(avatar, samples, chunk=777))
+    assert r(whole, openings(avatar, samples / 100)) > 0.995
+    assert r(whole, openings(avatar, samples, chunking=Chunking(4, 10))) > 0.93
 
 
 def test_the_lips_leave_silence_before_the_sound_does(avatar, sample):
-    heard = joined(listen(avatar.prior, [speech(sample / "new.flac")]))
+    heard = articulation(speech(sample / "new.flac"))
     sound_starts, lips_start = (
-        np.argmax(p < 0.5) for p in (heard.units[:, SILENT_UNIT], heard.lips[:, LIPS.index("rest")])
+        np.argmax(p < 0.5)
+        for p in (heard.units[:, SILENT_UNIT], heard.lips[:, load_prior().bigram.inventory.lip_values.index("rest")])
     )
     assert 3 <= sound_starts - lips_start <= 20
 
@@ -130,10 +135,8 @@ def test_the_lips_leave_silence_before_the_sound_does(avatar, sample):
 def test_a_hint_sways_what_is_heard_in_noise(avatar, sample):
     clean = speech(sample / "new.flac")
     noisy = clean + np.random.default_rng(0).normal(0, 1.5 * clean.std(), len(clean)).astype(np.float32)
-    said = joined(listen(avatar.prior, [clean])).units.argmax(axis=1)
-    plain, hinted = (
-        joined(listen(avatar.prior, [noisy], hint)).units for hint in ((), hint_from((sample / "new.txt").read_text()))
-    )
+    said = articulation(clean).units.argmax(axis=1)
+    plain, hinted = (articulation(noisy, hint).units for hint in ((), hint_from((sample / "new.txt").read_text())))
     assert hinted[np.arange(len(said)), said].mean() > plain[np.arange(len(said)), said].mean()
 
 
@@ -142,7 +145,7 @@ def test_sounds_that_the_footage_never_showed_still_close_the_lips(avatar, recor
     for clip in sorted((recordings / "grid-s1/dev").glob("[bp]*.mp4"))[::12]:
         first_word = clip.with_suffix(".align").read_text().split("\n")[1].split()
         start = int(first_word[0]) // 1000
-        opening = targets(avatar, speech(clip))[:, LIP_OPENING]
+        opening = openings(avatar, speech(clip))
         assert opening[start - 2 : start + 4].min() < 0.015 < 0.04 < opening[start + 2 : start + 9].max()
 
 
@@ -153,16 +156,14 @@ def test_the_footages_own_offset_is_removed(avatar, sample, truth, tmp_path, lat
         clips.append(lipwright.Clip(path, wav(tmp_path / f"{path.stem}.wav", np.roll(speech(path), 16 * late_ms))))
     shifted = lipwright.train(clips)
     assert shifted.training.offset_ms - avatar.training.offset_ms == pytest.approx(late_ms, abs=11)
-    assert r(targets(shifted, speech(sample / "new.flac"))[:, LIP_OPENING], truth["lip_opening"]) > 0.85
+    assert r(openings(shifted, speech(sample / "new.flac")), truth["lip_opening"]) > 0.85
 
 
 def test_two_seconds_lean_on_the_prior_and_warn(sample, truth, tmp_path, caplog):
     avatar = lipwright.train(scene(sample / "footage/01.mp4", 50).write(tmp_path / "short.mp4"))
     assert "short" in caplog.text
-    prior_alone = r(
-        joined(listen(avatar.prior, [speech(sample / "new.flac")])).measures[::2, LIP_OPENING], truth["lip_opening"]
-    )
-    assert r(targets(avatar, speech(sample / "new.flac"))[:, LIP_OPENING], truth["lip_opening"]) > prior_alone - 0.05
+    prior_alone = r(articulation(speech(sample / "new.flac")).measures[::2, LIP_OPENING], truth["lip_opening"])
+    assert r(openings(avatar, speech(sample / "new.flac")), truth["lip_opening"]) > prior_alone - 0.05
     assert abs(avatar.training.offset_ms) <= 60
 
 
@@ -178,7 +179,7 @@ def test_the_papers_method_refuses_an_unknown_word(sample, tmp_path):
     (tmp_path / "01.txt").write_text("one two three four fivvix six seven")
     with pytest.raises(LipwrightError, match=r"01\.txt.*fivvix"):
         lipwright.train(tmp_path, method="paper")
-    assert lipwright.train(tmp_path).words
+    assert lipwright.train(tmp_path).model.words
 
 
 def test_a_batch_resumes_and_goes_on_past_a_bad_item(avatar, sample, tmp_path):

@@ -8,7 +8,8 @@ from scenes import Scene, changes, identical, mouth, r, scene, speech, wav
 import lipwright
 from lipwright import LipwrightError
 from lipwright.face.geometry import LIP_OPENING
-from lipwright.face.tracker import survey
+from lipwright.face.track import DRAWING_LIMITS
+from lipwright.face.tracker import track_faces
 from lipwright.media.video import read_frames
 
 LOSSLESS = {"quality": "lossless"}
@@ -200,5 +201,5 @@ def test_hard_faces_are_tracked(talks, sample, tmp_path, case):
 
 def test_glasses_a_beard_and_dark_skin_are_tracked(recordings):
     for path in (recordings / "other-voices").iterdir():
-        [track] = survey(path).tracks
-        assert len(track) == 75 and track.facing().all()
+        [track] = track_faces(path).tracks
+        assert len(track) == 75 and track.within(DRAWING_LIMITS).all()

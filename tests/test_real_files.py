@@ -11,12 +11,11 @@ import pytest
 from media_files import heard, packets, sound, subtitles, video, write
 
 import lipwright
-from lipwright.errors import LipwrightError
-from lipwright.face.geometry import LIP_OPENING
 from lipwright.media.container import probe
 from lipwright.media.frame import join_planes, planes
 from lipwright.media.sound import read_speech
 from lipwright.media.video import read_format, read_frames
+from lipwright.runtime.errors import LipwrightError
 
 RATE = 16000
 
@@ -75,7 +74,7 @@ def test_an_untidy_folder_trains_as_a_clean_file_does(clip, pictures, speech, cl
     [skipped] = [message for message in caplog.messages if "Skipped" in message]
     assert "broken.mp4" in skipped and "truncated" in skipped
     assert untidy.training.offset_ms == pytest.approx(clean.training.offset_ms, abs=10)
-    assert untidy.bank.colours.mean(axis=(0, 2)) == pytest.approx(clean.bank.colours.mean(axis=(0, 2)), abs=1)
+    assert untidy.bank.rim_colours.mean(axis=(0, 2)) == pytest.approx(clean.bank.rim_colours.mean(axis=(0, 2)), abs=1)
     assert np.corrcoef(opening(untidy, clip), opening(clean, clip))[0, 1] > 0.97
 
 
@@ -84,7 +83,7 @@ def opening(avatar, path):
     for chunk in read_speech(path):
         trajectory.push(chunk)
     trajectory.finish()
-    return trajectory.at(np.arange(0, 3, 0.04))[:, LIP_OPENING]
+    return trajectory.at(np.arange(0, 3, 0.04)).lip_opening
 
 
 @pytest.mark.parametrize("gain", [0.01, 20], ids=["very quiet", "clipped"])

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 import lipwright
 from lipwright.cli import app
-from lipwright.errors import LipwrightError
-from lipwright.evaluation.figures import word_sums
+from lipwright.evaluation.metrics import word_sums
+from lipwright.runtime.errors import LipwrightError
 
 
 def test_new_sound_is_recognised_without_the_tracker_or_the_encoder(paper_avatar_file, sample, tmp_path):

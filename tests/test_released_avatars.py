@@ -1,32 +1,76 @@
-"""Avatars saved by released versions, made from the generated sample. Every later version must open them whole."""
+"""Avatars saved by released versions, made from the generated sample. Every later version must open them whole.
 
+The paper's method never used its version 1 copy of the prior, so in that file the prior's weights are zeroed and the
+members deflated, to keep it small.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import mouth, r
+from scenes import mouth, r, speech
 
 import lipwright
-from lipwright.avatar.archive import flatten
-from lipwright.face.geometry import LIP_OPENING
+from lipwright.avatar.avatar import AVATAR
+from lipwright.face.geometry import LIP_OPENING, LIP_WIDTH
+from lipwright.runtime.archive import split_arrays
 
-RELEASED = sorted(Path(__file__).with_name("avatars").glob("*.avatar"))
+FOLDER = Path(__file__).with_name("avatars")
+# The method, and the correlations of opening and width with the truth when the release that saved it rendered it.
+RELEASED = {"version-1": ("default", 0.856, 0.879), "version-1-paper": ("paper", 0.838, 0.830)}
 
 
-def test_format_version_1_is_kept():
-    assert "version-1.avatar" in [path.name for path in RELEASED]
-
-
-@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
-def test_it_opens_whole_and_still_speaks_and_recognises(path, sample, tmp_path):
-    avatar, arrays = lipwright.Avatar.load(path), {}
-    flatten(avatar, arrays)
+def stored_arrays(path):
     with zipfile.ZipFile(path) as archive:
-        stored = {f"/{name[:-4]}": np.load(archive.open(name)) for name in archive.namelist() if name.endswith(".npy")}
-    assert all(np.array_equal(arrays[name], array) for name, array in stored.items())
+        return {name: np.load(archive.open(name)) for name in archive.namelist() if name.endswith(".npy")}
 
-    [result] = lipwright.render(avatar, sample / "new.flac", tmp_path / "out.mp4")
-    assert r(mouth(result.path)[:, LIP_OPENING], np.load(sample / "truth.npz")["new"]["lip_opening"]) > 0.75
-    [heard] = lipwright.recognize(avatar, sample / "footage/01.mp4").values()
+
+def test_every_fixture_is_tested():
+    assert {path.stem for path in FOLDER.iterdir()} == set(RELEASED)
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_it_opens_whole(name, tmp_path):
+    avatar = lipwright.Avatar.load(FOLDER / f"{name}.avatar")
+    assert lipwright.info(avatar)["method"] == RELEASED[name][0]
+    kept = [*split_arrays(AVATAR.dump(avatar))[1].values(), avatar.bank.targets.vectors]
+    for place, array in stored_arrays(FOLDER / f"{name}.avatar").items():
+        if not (place.startswith("prior/") and RELEASED[name][0] == "paper"):
+            assert any(np.array_equal(array, other) for other in kept), place
+    avatar.save(tmp_path / "again.avatar")
+    assert lipwright.Avatar.load(tmp_path / "again.avatar").digest == avatar.digest
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_it_speaks_as_well_as_it_did_and_still_recognises(name, sample, tmp_path):
+    path, truth, (_, opening_r, width_r) = (
+        FOLDER / f"{name}.avatar",
+        np.load(sample / "truth.npz")["new"],
+        RELEASED[name],
+    )
+    [result] = lipwright.render(path, sample / "new.flac", tmp_path / "out.mp4")
+    seen = mouth(result.path)
+    assert r(seen[:, LIP_OPENING], truth["lip_opening"]) > opening_r - 0.02
+    assert r(seen[:, LIP_WIDTH], truth["lip_width"]) > width_r - 0.05
+    [heard] = lipwright.recognize(path, sample / "footage/01.mp4").values()
     assert heard.text == (sample / "footage/01.txt").read_text().strip()
+
+
+def test_a_new_row_in_the_phone_table_changes_no_avatar(sample, tmp_path):
+    package = shutil.copytree(Path(lipwright.__file__).parent, tmp_path / "lipwright")
+    with (package / "speech" / "phones.tsv").open("a") as table:
+        table.write("Q\tpuffed\tuvular-closed\tvoiceless\n")
+    program = (
+        "import sys, numpy, lipwright; from lipwright.speech.phones import read_phone_table as table;"
+        "assert 'Q' in table(); trajectory = lipwright.Avatar.load(sys.argv[1]).trajectory();"
+        "print(trajectory.of_whole(numpy.load('sound.npy'), numpy.arange(50) / 25).lip_opening.tolist())"
+    )
+    np.save(tmp_path / "sound.npy", sound := speech(sample / "new.flac"))
+    printed = subprocess.check_output([sys.executable, "-c", program, FOLDER / "version-1.avatar"], cwd=tmp_path)
+    expected = lipwright.Avatar.load(FOLDER / "version-1.avatar").trajectory().of_whole(sound, np.arange(50) / 25)
+    assert json.loads(printed) == pytest.approx(expected.lip_opening, abs=1e-4)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np  # noqa: F401 (loads its BLAS)
 from threadpoolctl import ThreadpoolController
 
-from lipwright.threads import single_threaded_blas
+from lipwright.runtime.threads import single_threaded_blas
 
 
 def test_any_thread_may_limit_blas_and_any_other_lift_the_limit():

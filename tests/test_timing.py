@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from lipwright.errors import LipwrightError
 from lipwright.media.sound import read_speech
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.lexicon import Lexicon
 from lipwright.speech.timing import time_words
 from lipwright.speech.transcripts import Phrase, Transcript, read_transcript

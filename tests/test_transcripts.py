@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.lexicon import Lexicon
 from lipwright.speech.transcripts import find_transcript, read_transcript, words_of
 

@@ -8,15 +8,15 @@ import pytest
 
 from lipwright.dbn.chains import MODELS, Coupling
 from lipwright.dbn.em import Example, Parameters, expect, maximise, start_streams
-from lipwright.errors import LipwrightError
-from lipwright.motion.first_alignment import even_sums
-from lipwright.motion.inventory import Inventory
-from lipwright.motion.utterances import cut
 from lipwright.motion.words import Utterance, fit_words
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.grammar import WordNetwork
 from lipwright.speech.lexicon import Lexicon
 from lipwright.speech.phones import read_phone_table
 from lipwright.speech.transcripts import Phrase, Transcript
+from lipwright.words.first_alignment import even_sums
+from lipwright.words.inventory import Inventory
+from lipwright.words.utterances import cut
 
 RATE_HZ = 50
 POSITION = 9  # frames; odd, so that changes fall both on and between video frames

@@ -15,15 +15,16 @@ from typing import TypeVar
 
 import numpy as np
 from examples import Sentence, filmed, in_step, joined, truth, windows
-from gestures import Gestures
+from gestures import UNITS, Gestures
 from network import train
 from scipy.linalg import block_diag
 from surroundings import music
 from voices import corpus
 
-from lipwright.motion.prior import REDUCED, SHIPPED
+from lipwright.motion.open_vocabulary import UnitBigram
+from lipwright.motion.prior import REDUCED, Prior
+from lipwright.motion.prior_file import SHIPPED, prior_to_arrays
 from lipwright.speech.encoder import SPECTRUM
-from lipwright.speech.units import UNITS
 
 Stage = TypeVar("Stage")
 WINDOWS = {"ljspeech": 800, "john": 900, "cori": 600, "awb": 150, "rms": 200, "slt": 150, "kal16": 200, "espeak": 400}
@@ -44,7 +45,7 @@ def principal_components(features: np.ndarray) -> dict[str, np.ndarray]:
     return {"mean": features.mean(axis=0).astype(np.float16), "components": components.astype(np.float16)}
 
 
-def build(work: Path, grid: list[Path], steps: int) -> dict[str, np.ndarray]:
+def build(work: Path, grid: list[Path], steps: int) -> Prior:
     voices = {name: [Sentence.unseen(s) for s in spoken] for name, spoken in corpus(work).items()}
     backing = music(work, np.random.default_rng(0))
 
@@ -80,7 +81,8 @@ def build(work: Path, grid: list[Path], steps: int) -> dict[str, np.ndarray]:
     networks = train(examples, steps, seed=0, dropout=0) | train(
         examples + 2 * seen, steps * 2 // 5, seed=1, dropout=0.25
     )
-    return {**pca, **networks, "log_transitions": np.log(transitions)}
+    weights = {name: value.astype(np.float16) for name, value in (pca | networks).items()}
+    return Prior(UnitBigram(UNITS, np.log(transitions).astype(np.float16)), weights)
 
 
 if __name__ == "__main__":
@@ -91,4 +93,4 @@ if __name__ == "__main__":
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
     given = parser.parse_args()
     made = build(given.work, given.grid, given.steps)
-    np.savez(given.output, **{name: value.astype(np.float16) for name, value in made.items()})
+    np.savez(given.output, **prior_to_arrays(made))

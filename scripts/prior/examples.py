@@ -12,8 +12,9 @@ from surroundings import recorded
 from voices import RATE, Spoken, align
 
 from lipwright.face.geometry import LIP_OPENING, MEASURES
-from lipwright.face.posture import Posture
-from lipwright.face.tracker import survey
+from lipwright.face.normalisation import Normaliser
+from lipwright.face.track import DRAWING_LIMITS
+from lipwright.face.tracker import track_faces
 from lipwright.media.sound import read_speech
 from lipwright.speech import encoder
 from lipwright.speech.transcripts import read_transcript
@@ -47,11 +48,13 @@ def filmed(folders: list[Path]) -> list[Sentence]:
     for path in sorted(path for folder in folders for path in folder.glob("*.mp4")):
         words = ["zed" if word == "z" else word for word in read_transcript(path.with_suffix(".align")).words]
         spoken = align(np.concatenate(list(read_speech(path))), " ".join(words))
-        if spoken and len(tracks := survey(path).tracks) == 1:
+        if spoken and len(tracks := track_faces(path).tracks) == 1:
             found.append((Sentence.unseen(spoken), tracks[0]))
-    posture = Posture.fit([(track, track.facing()) for _, track in found])
+    normaliser = Normaliser.fit([(track, track.within(DRAWING_LIMITS)) for _, track in found])
     for sentence, track in found:
-        for column, values in zip(sentence.real.T, posture.split(track, track.facing())[0].T, strict=False):
+        for column, values in zip(
+            sentence.real.T, normaliser.split(track, track.within(DRAWING_LIMITS))[0].measures.T, strict=False
+        ):
             column[:] = np.interp(np.arange(len(column)) * STEP_S, track.times_s, values, np.nan, np.nan)
     real = np.concatenate([sentence.real for sentence, _ in found])
     zero, spread = np.nanmean(real, axis=0), np.nanstd(real, axis=0)

@@ -8,8 +8,11 @@ import numpy as np
 import torch
 from voices import RATE, Spoken
 
-from lipwright.speech.units import LIPS, LIPS_OF, SILENT_UNIT, UNITS, UNITS_OF
+from lipwright.speech.phones import read_phone_table
+from lipwright.speech.units import SILENT_UNIT, UnitInventory
 
+UNITS = UnitInventory.from_table(read_phone_table())
+UNITS_OF, LIPS, LIPS_OF = UNITS.of_phone, UNITS.lip_values, UNITS.lip_value_of
 STEP_S = 0.01
 PARTING, TRAILING, HESITATING = len(UNITS) + np.arange(3)
 """Silence just before speech, just after it, and briefly within it, when the lips are apart."""
@@ -66,7 +69,7 @@ def loudness(samples: np.ndarray, steps: int) -> np.ndarray:
 class Gestures(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        rows = [LIP_TARGETS[target.lips] for _, target in UNITS]
+        rows = [LIP_TARGETS[lips] for lips in UNITS.lips]
         rows += [((1.3, 0.0, 0.1, 0.0, 0.0), (0.25,) * 5), ((1.0, 0.0, -0.2, 0.0, 0.0), (0.15,) * 5)]
         rows += [((1.5, 0.0, 0.1, 0.0, 0.0), (0.2,) * 5)]
         table = torch.tensor(rows)

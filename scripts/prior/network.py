@@ -2,14 +2,16 @@
 
 import numpy as np
 import torch
+from gestures import UNITS
 from torch import nn
 from torch.nn import functional
 
-from lipwright.motion.prior import DILATIONS, HEADS, HIDDEN, REDUCED
+from lipwright.motion.prior import DILATIONS, HIDDEN, REDUCED, head_sizes
 from lipwright.speech.encoder import SPECTRUM
 
 Example = dict[str, np.ndarray]
 FRAMES_A_BATCH = 3072
+HEADS = head_sizes(UNITS)
 
 
 class Network(nn.Module):

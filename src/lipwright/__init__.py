@@ -3,35 +3,36 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 
 if TYPE_CHECKING:
-    from lipwright.avatar.avatar import Avatar, info
+    from lipwright.api.demonstration import demo
+    from lipwright.api.description import info
+    from lipwright.api.dubbing import dub
+    from lipwright.api.recognition import recognize
+    from lipwright.api.rendering import render
+    from lipwright.api.session import Session
+    from lipwright.api.training import train
+    from lipwright.avatar.avatar import Avatar
+    from lipwright.corpus.clip import Clip
     from lipwright.evaluation.api import evaluate
-    from lipwright.live.session import Session
     from lipwright.mouth_cues.api import cues
-    from lipwright.pipeline.demonstration import demo
-    from lipwright.pipeline.dubbing import dub
-    from lipwright.pipeline.rendering import render
-    from lipwright.pipeline.study import Clip
-    from lipwright.pipeline.training import train
-    from lipwright.recognition.api import recognize
     from lipwright.server.api import serve
 
 # Each name is imported when it is first used, so that a command loads only what it needs.
 _HOMES = {
     "Avatar": "avatar.avatar",
-    "Clip": "pipeline.study",
-    "Session": "live.session",
+    "Clip": "corpus.clip",
+    "Session": "api.session",
     "cues": "mouth_cues.api",
-    "demo": "pipeline.demonstration",
-    "dub": "pipeline.dubbing",
+    "demo": "api.demonstration",
+    "dub": "api.dubbing",
     "evaluate": "evaluation.api",
-    "info": "avatar.avatar",
-    "recognize": "recognition.api",
-    "render": "pipeline.rendering",
+    "info": "api.description",
+    "recognize": "api.recognition",
+    "render": "api.rendering",
     "serve": "server.api",
-    "train": "pipeline.training",
+    "train": "api.training",
 }
 __all__ = [
     "Avatar",

@@ -1,37 +1,29 @@
 """An avatar: all that is needed to make one person speak, with their footage gone."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+from lipwright.avatar import schema
+from lipwright.avatar.migrations import FORMAT_VERSION, migrated
+from lipwright.corpus.speaker import Speaker
+from lipwright.corpus.training_set import TrainingSet
+from lipwright.methods.interface import Trained, TrainedModel
+from lipwright.motion.open_vocabulary import Hint
+from lipwright.motion.trajectory import Trajectory
+from lipwright.runtime.archive import read_archive, tree_digest, write_archive
+from lipwright.runtime.files import StrPath, check_output
+from lipwright.runtime.schema import NUMBER, TEXT, ListOf, Nullable, Record
+from lipwright.speech.encoder import OFFLINE, Chunking
+from lipwright.synthesis.bank import Bank
+from lipwright.synthesis.base_video import IdleLoop
 
-from lipwright.avatar.archive import flatten, read_archive, write_archive
-from lipwright.face import likeness
-from lipwright.face.features import FEATURES
-from lipwright.face.geometry import LIP_OPENING
-from lipwright.face.posture import Posture
-from lipwright.face.track import THUMB
-from lipwright.files import StrPath, check_output
-from lipwright.media.reel import Reel
-from lipwright.motion.free_speech import Hint
-from lipwright.motion.mapping import MouthMapping
-from lipwright.motion.prior import Prior
-from lipwright.motion.trajectory import MappedDriver, PaperDriver, Trajectory
-from lipwright.motion.word_model import WordModel
-from lipwright.picture.bank import Bank
-from lipwright.picture.faces import Faces
-from lipwright.picture.painter import Painter, PaperPainter
-from lipwright.speech.encoder import OFFLINE, Pace
-from lipwright.speech.plp import DIMENSIONS
-
-FORMAT_VERSION = 1
+_KIND = "Avatar"
 
 
 @dataclass(frozen=True)
-class Training:
+class Provenance:
     """What the avatar was made from."""
 
     clips: list[str]
@@ -41,84 +33,51 @@ class Training:
     offset_ms: float
     """How late the sound was, typically."""
     held_out_r: float | None
-    """The default method's correlation of predicted and real lip opening, by cross-validation."""
+    """See `Trained`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Avatar:
-    training: Training
-    prior: Prior
-    mapping: MouthMapping | None
-    """The default method's model of the mouth. Without it, the paper's method is used."""
-    words: WordModel | None
-    posture: Posture
+    training: Provenance
+    model: TrainedModel[Any]
+    speaker: Speaker
     bank: Bank
-    likenesses: np.ndarray
-    usual_look: np.ndarray
-    reel: Reel
-    faces: Faces
-    """The face in each frame of the reel."""
+    loop: IdleLoop
 
-    def __post_init__(self) -> None:
-        speaks = self.mapping or (
-            self.words and (len(self.words.audio.centre), len(self.words.visual.centre)) == (DIMENSIONS, FEATURES)
-        )
-        known = self.likenesses.shape[1:] == (likeness.SIZE,) and self.usual_look.shape == (3, THUMB, THUMB)
-        if not (speaks and known and len(self.likenesses) and len(self.faces.strengths) == len(self.reel)):
-            raise ValueError("its parts do not belong together")
+    @classmethod
+    def of(cls, training: TrainingSet, trained: Trained) -> "Avatar":
+        clips = [clip.digest for clip in training.clips]
+        provenance = Provenance(clips, training.usable_s, 1000 * training.offset_s, trained.held_out_r)
+        return cls(provenance, trained.model, training.speaker, trained.bank, trained.loop)
 
     @classmethod
     def load(cls, path: StrPath) -> "Avatar":
-        return read_archive(Path(path), cls, version=FORMAT_VERSION)
+        """Open a file saved by this or any earlier version."""
+        return read_archive(Path(path), _KIND, FORMAT_VERSION, lambda tree, at: AVATAR.load(migrated(tree, at), ""))
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         check_output(Path(path), force=force)
-        write_archive(Path(path), self, version=FORMAT_VERSION, force=force)
-
-    @property
-    def method(self) -> str:
-        return "default" if self.mapping else "paper"
+        write_archive(Path(path), _KIND, FORMAT_VERSION, AVATAR.dump(self), force=force)
 
     @cached_property
     def digest(self) -> str:
         """Equal for avatars with the same content."""
-        arrays: dict[str, np.ndarray] = {}
-        total = hashlib.sha256(json.dumps(flatten(self, arrays)).encode())
-        for array in arrays.values():
-            total.update(np.ascontiguousarray(array).ravel().data)
-        return total.hexdigest()
+        return tree_digest(AVATAR.dump(self))
 
-    def trajectory(self, pace: Pace = OFFLINE, hint: Hint = ()) -> Trajectory:
-        """A fresh stream from sound to the targets that `painter` takes."""
-        if self.mapping:
-            return Trajectory(MappedDriver(self.prior, self.mapping, pace, hint), self.mapping.rest)
-        assert self.words
-        shut = self.bank.targets[:, LIP_OPENING] <= np.quantile(self.bank.targets[:, LIP_OPENING], 0.2)
-        return Trajectory(PaperDriver(self.words), np.append(np.median(self.bank.features[shut], axis=0), -1))
+    def trajectory(self, chunking: Chunking = OFFLINE, hint: Hint = ()) -> Trajectory:
+        """A fresh stream from sound to the targets that the model's synthesizer takes."""
+        return Trajectory(self.model.stream(chunking, hint), self.model.rest(self.bank))
 
-    def painter(self, *, compensation: bool = True) -> Painter:
-        return Painter(self.bank) if self.mapping else PaperPainter(self.bank, compensation=compensation)
+
+AVATAR = Record(
+    Avatar,
+    training=Record(Provenance, clips=ListOf(TEXT), footage_s=NUMBER, offset_ms=NUMBER, held_out_r=Nullable(NUMBER)),
+    model=schema.MODEL,
+    speaker=schema.SPEAKER,
+    bank=schema.BANK,
+    loop=schema.IDLE_LOOP,
+)
 
 
 def opened(avatar: Avatar | StrPath) -> Avatar:
     return avatar if isinstance(avatar, Avatar) else Avatar.load(avatar)
-
-
-def info(avatar: Avatar | StrPath) -> dict[str, str | int | float | None]:
-    """Describe an avatar."""
-    avatar = opened(avatar)
-    training, picture, words = avatar.training, avatar.reel.format, avatar.words
-    return {
-        "format_version": FORMAT_VERSION,
-        "method": avatar.method,
-        "clips": len(training.clips),
-        "footage_s": round(training.footage_s, 1),
-        "sound_offset_ms": round(training.offset_ms),
-        "held_out_opening_r": None if training.held_out_r is None else round(training.held_out_r, 3),
-        "exemplars": len(avatar.bank),
-        "picture": f"{picture.width}x{picture.height} at {float(picture.rate):.5g} fps",
-        "kept_footage_s": round(float(len(avatar.reel) / picture.rate), 1),
-        "word_model": words.kind if words else None,
-        "asynchrony": words.asynchrony if words else None,
-        "vocabulary": len(words.vocabulary) if words else 0,
-    }

@@ -9,7 +9,7 @@ import sys
 import typer
 
 from lipwright.cli import cues, making, research, serve
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 
 # Plain help, because Rich's takes longer to import than all the rest.
 app = typer.Typer(

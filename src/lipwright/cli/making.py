@@ -20,7 +20,7 @@ from lipwright.cli.options import (
     Scheduler,
     Text,
 )
-from lipwright.pipeline.times import parse_span, parse_time
+from lipwright.runtime.times import parse_span, parse_time
 
 Output = Annotated[Path, Option("--output", "-o", help="Where to write.")]
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import lipwright
 from lipwright.cli.options import AvatarFile, Face, Force, LexiconFile
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 
 Clips = Annotated[list[Path], Argument(metavar="CLIP...", help="Clips of the avatar's person, folders, or manifests.")]
 Grammar = Annotated[Path | None, Option(metavar="JSGF", help="The possible sentences; by default, any trained words.")]
@@ -47,7 +47,7 @@ def recognize(
     heard = {name: result.text for name, result in results.items() if not isinstance(result, LipwrightError)}
     for name, text in heard.items():
         print(f"{_cell(name)}\t{_cell(text)}")
-    _conclude(len(heard), len(results) - len(heard))
+    _conclude(len(heard), len(results))
 
 
 def evaluate(
@@ -64,7 +64,7 @@ def evaluate(
     force: Force = False,
 ) -> None:
     """Score an avatar against real clips, beside a mouth that never moves."""
-    from lipwright.evaluation.scoring import MEASURES
+    from lipwright.evaluation.scoring import METRICS
 
     evaluation = lipwright.evaluate(
         avatar,
@@ -80,10 +80,10 @@ def evaluate(
     )
     lines = [f"{'':26}{'avatar':>8}{'frozen mouth':>14}  better"]
     for name, score in evaluation["scores"].items():
-        label, _, decimals, better = MEASURES[name]
+        label, _, decimals, better = METRICS[name]
         lines.append(f"{label:26}{score['avatar']:8.{decimals}f}{score['frozen']:14.{decimals}f}  {better}")
     print(json.dumps(evaluation) if as_json else "\n".join(lines))
-    _conclude(len(evaluation["clips"]), len(evaluation["skipped"]))
+    _conclude(len(evaluation["clips"]), len(evaluation["clips"]) + len(evaluation["skipped"]))
 
 
 def opinion(
@@ -108,9 +108,10 @@ def _cell(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", '"')) else text
 
 
-def _conclude(done: int, skipped: int) -> None:
-    if skipped:
-        raise LipwrightError(f"{skipped} of {done + skipped} clips were skipped")
+def _conclude(done: int, total: int) -> None:
+    from lipwright.runtime.batch import check_none_failed
+
+    check_none_failed(done, total, "clips were skipped")
 
 
 COMMANDS = (recognize, evaluate, opinion)

@@ -3,26 +3,27 @@
 import logging
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lipwright.avatar.avatar import Avatar, info, opened
-from lipwright.errors import LipwrightError
-from lipwright.evaluation import figures
+from lipwright.api.description import info
+from lipwright.avatar.avatar import Avatar, opened
+from lipwright.corpus.clip import Clip, check_clip, clip_speech
+from lipwright.corpus.discovery import find_clips
+from lipwright.evaluation import metrics
 from lipwright.evaluation.excerpts import Excerpt, excerpt, find_drift
-from lipwright.evaluation.rehearsal import Performance, rehearse, write_speech
+from lipwright.evaluation.resynthesis import MeasuredVideo, resynthesize, write_speech
 from lipwright.evaluation.scoring import Sums, frozen_features, mouth_sums, pooled, shared_rows
-from lipwright.files import Paths, StrPath, check_output, digest
-from lipwright.pipeline.naming import distinct_stems
-from lipwright.pipeline.study import Clip, check_clip, clip_speech, word_features
-from lipwright.pipeline.training import find_clips
-from lipwright.pipeline.workers import Advance, run_each
-from lipwright.progress import Meter, Progress, shown
-from lipwright.recognition.api import Search, by_name
-from lipwright.recognition.speaker import Speaker
+from lipwright.runtime.batch import require_any, run_each
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import Paths, StrPath, check_output, digest
+from lipwright.runtime.naming import distinct_stems
+from lipwright.runtime.progress import Advance, Meter, Progress, shown
+from lipwright.words.search import Search
 
 log = logging.getLogger("lipwright")
 RATED_CLIPS = 30
@@ -78,10 +79,11 @@ def evaluate(
             check_output(Path(report) / name, force=force)
     task = _Task([opened(one) for one in (avatar, *versus)], search, face)
     rated = np.linspace(0, len(found) - 1, RATED_CLIPS if report else 0).round()
-    jobs = [(clip, number in rated) for number, clip in enumerate(found)]
+    items = [(clip, number in rated) for number, clip in enumerate(found)]
     with shown(progress) as tell:
-        done = run_each(_score, task, jobs, Meter(tell, "Evaluating", len(jobs)))
-    results = by_name(distinct_stems([clip.video for clip in found]), done)
+        done = run_each(partial(_score, task), items, Meter(tell, "Evaluating", len(items)))
+    require_any(done)
+    results = dict(zip(distinct_stems([clip.video for clip in found]), done, strict=True))
     scored = {name: result for name, result in results.items() if isinstance(result, _Scored)}
     if trained_on := [name for name, one in scored.items() if one.facts["trained_on"]]:
         names = ", ".join(trained_on[:5]) + ", ..." * (len(trained_on) > 5)
@@ -100,23 +102,26 @@ def evaluate(
     return evaluation
 
 
-def _score(task: _Task, job: tuple[Clip, bool], advance: Advance) -> _Scored:
-    (clip, illustrated), avatar = job, task.avatars[0]
+def _score(task: _Task, item: tuple[Clip, bool], advance: Advance) -> _Scored:
+    (clip, illustrated), avatar = item, task.avatars[0]
     check_clip(clip)
     samples, said = clip_speech(clip), clip.transcript.words if clip.transcript else None
-    real = Performance(clip.video, *Speaker.of(avatar).watch(clip.video, task.face, lambda _: advance(0)))
+    offset_s = avatar.training.offset_ms / 1000
+    real = MeasuredVideo(
+        clip.video, *avatar.speaker.measure_video(clip.video, offset_s, task.face, lambda _: advance(0))
+    )
     sums, heard, drift = Sums(), None, None
-    if avatar.words and (said or illustrated):
-        audio, visual = word_features(avatar.method, samples, avatar.prior), real.mouth.features
-        heard = task.search.run(avatar, clip, audio, visual)
-        drift = find_drift(avatar.words, audio, visual, heard) if illustrated else None
+    if (words := avatar.model.words) and (said or illustrated):
+        audio, visual = avatar.model.word_features(samples), real.mouth.features
+        heard = task.search.run(words, clip.video, audio, visual)
+        drift = find_drift(words, audio, visual, heard) if illustrated else None
         if said:
-            blind = task.search.run(avatar, clip, audio, 0 * visual + frozen_features(avatar))
-            sums["word_accuracy"] = np.array([figures.word_sums(said, one.text.split()) for one in (heard, blind)])
+            blind = task.search.run(words, clip.video, audio, 0 * visual + frozen_features(avatar))
+            sums["word_accuracy"] = np.array([metrics.word_sums(said, one.text.split()) for one in (heard, blind)])
     with tempfile.TemporaryDirectory(prefix="lipwright-") as folder:
         write_speech(sound := Path(folder, "sound.wav"), samples)
         drawn = [
-            rehearse(one, samples, sound, Path(folder, f"{number}.mp4"), clip.video, advance)
+            resynthesize(one, samples, sound, Path(folder, f"{number}.mp4"), clip.video, advance)
             for number, one in enumerate(task.avatars if illustrated else [avatar])
         ]
         if len(rows := shared_rows(real, drawn[0])) < 2:

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwright.dbn.inference import NoPathError
-from lipwright.errors import LipwrightError
-from lipwright.evaluation.rehearsal import FACE_SIDE, Performance
+from lipwright.evaluation.resynthesis import FACE_SIDE, MeasuredVideo
 from lipwright.face.features import mouth_features, mouth_picture
 from lipwright.media.frame import Frame, VideoFormat, join_planes, planes, to_rgb
 from lipwright.media.soundtrack import Soundtrack
 from lipwright.media.writer import write_video
-from lipwright.motion.inventory import UNKNOWN
-from lipwright.motion.utterances import VIDEO_RATE_HZ, Utterance, cut
-from lipwright.motion.word_model import Recognition, WordModel
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.grammar import WordNetwork
 from lipwright.speech.transcripts import Phrase, Transcript
+from lipwright.words.inventory import UNKNOWN
+from lipwright.words.model import Recognition, WordModel
+from lipwright.words.utterances import VIDEO_RATE_HZ, Utterance, cut
 
 EXCERPT_S, STRIP_FRAMES = 8, 12
 # The same for every video, so that a rater cannot tell them apart by it.
@@ -42,7 +42,7 @@ class Excerpt(NamedTuple):
     rows: the 25 Hz frames that are shown.
     real, drawn: (rows, 1 + 98) the lip opening, then the features.
     strip: (3, strip rows, 64, 64, 3) RGB mouths: real, uncompensated and compensated.
-    side_by_side, videos: MP4 files. There is a video for each performance, the real one first.
+    side_by_side, videos: MP4 files. There is a video for each system, the real one first.
     """
 
     rows: np.ndarray
@@ -55,18 +55,18 @@ class Excerpt(NamedTuple):
     drift: Drift | None
 
 
-def excerpt(performances: Sequence[Performance], rows: np.ndarray, sound: Path, drift: Drift | None) -> Excerpt:
-    """`performances` are the real one, the avatar's, and any rivals'. Files are made beside `sound`."""
+def excerpt(measured: Sequence[MeasuredVideo], rows: np.ndarray, sound: Path, drift: Drift | None) -> Excerpt:
+    """`measured` are the real video, the avatar's, and any rivals'. Files are made beside `sound`."""
     rows = rows[rows < rows[0] + EXCERPT_S * VIDEO_RATE_HZ]
-    real, drawn = (np.column_stack(one.mouth)[rows] for one in performances[:2])
+    real, drawn = (np.column_stack(one.mouth)[rows] for one in measured[:2])
     # The strip is where the real lips move most.
     movement = np.convolve(np.abs(np.diff(real[:, 0], prepend=real[0, 0])), np.ones(STRIP_FRAMES), "valid")
     strip_rows = rows[np.argmax(movement) if len(rows) > STRIP_FRAMES else 0 :][:STRIP_FRAMES]
-    seen, made = ([picture.mouth() for picture in one.pictures(strip_rows)] for one in performances[:2])
+    seen, made = ([picture.mouth() for picture in one.pictures(strip_rows)] for one in measured[:2])
     blurred = [mouth_picture(mouth_features(mouth)) for mouth in made]
     strip = np.array([[to_rgb(mouth) for mouth in row] for row in (seen, blurred, made)])
 
-    faces = [[picture.lower_face() for picture in one.pictures(rows)] for one in performances]
+    faces = [[picture.lower_face() for picture in one.pictures(rows)] for one in measured]
     pairs = [
         join_planes(*map(np.hstack, zip(planes(a), planes(b), strict=True))) for a, b in zip(*faces[:2], strict=True)
     ]

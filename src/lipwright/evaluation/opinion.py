@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwright.errors import LipwrightError
-from lipwright.evaluation import figures
-from lipwright.files import Paths, StrPath, find_inputs, read_text
+from lipwright.evaluation import metrics
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import Paths, StrPath, find_inputs, read_text
 
 QUESTIONS = {
     "accuracy": "How well do the mouth's movements match the speech?",
@@ -56,9 +56,9 @@ def opinion_scores(key: StrPath, ratings: Paths) -> list[Opinion]:
 
 
 def _opinion(system: str, question: str, scores: np.ndarray) -> Opinion:
-    raters, clips = figures.resamples(len(scores), seed=0), figures.resamples(scores.shape[1], seed=1)
+    raters, clips = metrics.resamples(len(scores), seed=0), metrics.resamples(scores.shape[1], seed=1)
     totals, counts = ((raters @ table * clips).sum(axis=1) for table in (scores, scores > 0))
-    spread = figures.interval(totals[counts > 0] / counts[counts > 0]) if len(scores) > 1 else None
+    spread = metrics.interval(totals[counts > 0] / counts[counts > 0]) if len(scores) > 1 else None
     tally = np.bincount(scores.ravel(), minlength=len(SCALE) + 1)[1:]
     return Opinion(system, question, tally.tolist(), float(scores[scores > 0].mean()), spread, len(scores))
 

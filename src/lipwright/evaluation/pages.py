@@ -12,8 +12,8 @@ import jinja2
 from lipwright.evaluation import plots
 from lipwright.evaluation.excerpts import Excerpt
 from lipwright.evaluation.opinion import QUESTIONS, SCALE
-from lipwright.evaluation.scoring import MEASURES
-from lipwright.files import atomic_output
+from lipwright.evaluation.scoring import METRICS
+from lipwright.runtime.files import atomic_output
 
 FILES = ("index.html", "rating.html", "rating-key.json")
 ILLUSTRATED_CLIPS = 4
@@ -33,7 +33,7 @@ def write_pages(
     )
     templates.filters["data_url"] = lambda data, kind: f"data:{kind};base64,{base64.b64encode(data).decode()}"
     report = templates.get_template("report.html").render(
-        **evaluation, measures=MEASURES, excerpts=dict(list(excerpts.items())[:ILLUSTRATED_CLIPS]), plots=plots
+        **evaluation, metrics=METRICS, excerpts=dict(list(excerpts.items())[:ILLUSTRATED_CLIPS]), plots=plots
     )
     # Sorted by their random names, the videos are in an order that says nothing either.
     items = sorted(

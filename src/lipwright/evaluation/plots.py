@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
 from lipwright.evaluation.excerpts import Drift, Excerpt
-from lipwright.motion.utterances import VIDEO_RATE_HZ
+from lipwright.words.utterances import VIDEO_RATE_HZ
 
 _CHAINS = {1: ["all articulators"], 2: ["audio", "visual"], 3: ["lips", "tongue", "glottis"]}
 _COLOURS = ("#d55e00", "#0072b2", "#009e73")

@@ -34,6 +34,8 @@ _TEMPLATE_SIZE = (_TEMPLATE**2).sum()
 
 MEASURES = ("lip_opening", "lip_width", "jaw_drop", "upper_lip_drop", "lip_fullness")
 LIP_OPENING, LIP_WIDTH, JAW_DROP = range(3)
+# Each region's centre, from the base of the nose or for the portrait from between the eyes, and its side.
+_MOUTH, _LOWER_FACE, _PORTRAIT = ((0, 0.33, 0.14), 0.96), ((0, 0.35, 0.25), 1.7), ((0, 0.3, -0.08), 1.5)
 
 
 class Posed(NamedTuple):
@@ -71,19 +73,24 @@ def measure(shapes: np.ndarray) -> np.ndarray:
     return np.stack([opening, width, chin - nose, y[..., INNER + TOP] - nose, fullness], axis=-1)
 
 
-def _region(camera: np.ndarray, centre: np.ndarray, side: float) -> np.ndarray:
-    axes = camera[:, :2] * side
+def project(shapes: np.ndarray, cameras: np.ndarray) -> np.ndarray:
+    """(..., points, 2) pixels of (..., points, 3) shapes, through (..., 2, 4) cameras."""
+    return shapes @ np.swapaxes(cameras[..., :3], -1, -2) + cameras[..., None, :, 3]
+
+
+def _region(camera: np.ndarray, origin: np.ndarray, offset: tuple[float, ...], side: float) -> np.ndarray:
+    axes, centre = camera[:, :2] * side, origin + offset
     return np.column_stack([axes, camera[:, :3] @ centre + camera[:, 3] - axes.sum(axis=1) / 2])
 
 
 def mouth_region(shape: np.ndarray, camera: np.ndarray) -> np.ndarray:
     """The paper's mouth region (see `crop.square`). It hangs from the nose, so the jaw moves within it."""
-    return _region(camera, shape[MUZZLE + TOP] + (0, 0.33, 0.14), 0.96)
+    return _region(camera, shape[MUZZLE + TOP], *_MOUTH)
 
 
 def lower_face_region(shape: np.ndarray, camera: np.ndarray) -> np.ndarray:
-    return _region(camera, shape[MUZZLE + TOP] + (0, 0.35, 0.25), 1.7)
+    return _region(camera, shape[MUZZLE + TOP], *_LOWER_FACE)
 
 
 def portrait_region(camera: np.ndarray) -> np.ndarray:
-    return _region(camera, np.array([0, 0.3, -0.08]), 1.5)
+    return _region(camera, np.zeros(3), *_PORTRAIT)

@@ -13,11 +13,15 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import flexbuffers
 
-from lipwright import models
 from lipwright.face.crop import network_input, square
-from lipwright.files import atomic_output
+from lipwright.runtime import models
+from lipwright.runtime.files import atomic_output
 
 SIDE = 192
+MARGIN = 1.5
+"""The networks were trained on crops this many times the size of the face, or of the lips."""
+MOST_OVERLAP = 0.3
+"""The intersection over union above which two detections are one face."""
 _LIPS_INPUT = "transform_tensor_bilinear_v2"
 _loading = threading.Lock()
 
@@ -108,11 +112,13 @@ class FaceNetworks:
         likely = np.flatnonzero(logits[:, 0] > 0)
         anchors = np.column_stack([likely % 48, likely // 48]) * 4 + 2
         centres, sizes = anchors + boxes[likely, :2], boxes[likely, 2:4]
-        kept = cv2.dnn.NMSBoxes(np.hstack([centres - sizes / 2, sizes]).tolist(), logits[likely, 0].tolist(), 0, 0.3)
+        kept = cv2.dnn.NMSBoxes(
+            np.hstack([centres - sizes / 2, sizes]).tolist(), logits[likely, 0].tolist(), 0, MOST_OVERLAP
+        )
         found = []
         for i in kept:
             eyes = boxes[likely[i], 6:8] - boxes[likely[i], 4:6]
-            across = eyes / max(np.hypot(*eyes), 1e-6) * 1.5 * sizes[i].max()
+            across = eyes / max(np.hypot(*eyes), 1e-6) * MARGIN * sizes[i].max()
             found.append(square(region @ [*centres[i] / SIDE, 1], region[:, :2] @ across / SIDE))
         return found
 
@@ -123,7 +129,7 @@ class FaceNetworks:
             return None
         points = points.reshape(468, 3)
         centre, extent, along = region_around(points[self._lip_indices] / 4, points[61], points[291])
-        axes = np.array([[along[0], -along[1]], [along[1], along[0]]]) * extent * 1.5 / 16
+        axes = np.array([[along[0], -along[1]], [along[1], along[0]]]) * extent * MARGIN / 16
         corner = centre - 8 * axes.sum(axis=1)
         grid = np.column_stack([axes, corner + axes.sum(axis=1) / 2 - 0.5])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -132,4 +138,4 @@ class FaceNetworks:
         points[:, :2] = points[:, :2] / SIDE @ region[:, :2].T + region[:, 2]
         points[:, 2] *= np.hypot(*region[:, 0]) / SIDE
         centre, extent, along = region_around(points, points[33], points[263])
-        return points, square(centre, along * 1.5 * extent.max())
+        return points, square(centre, along * MARGIN * extent.max())

@@ -1,152 +1,163 @@
 """Following every face through a video, and ending its track at each cut."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from lipwright.face import geometry
+from lipwright.face import geometry, identity
 from lipwright.face.crop import crop, square
 from lipwright.face.features import MOUTH_SIDE, mouth_features
-from lipwright.face.likeness import PORTRAIT_SIDE, edges, likeness
 from lipwright.face.networks import FaceNetworks
-from lipwright.face.track import THUMB, Survey, Track
+from lipwright.face.shots import CutDetector
+from lipwright.face.track import SHORTEST_TRACK, THUMBNAIL_SIDE, FaceTracks, Track
 from lipwright.media.frame import Frame, planes
 from lipwright.media.video import read_format, read_frames
-from lipwright.threads import ahead
+from lipwright.runtime.progress import Advance
+from lipwright.runtime.threads import ahead
 
-MAX_FACES = 6
-SHORTEST_TRACK = 3
+_CHEEKS = np.s_[26:40, 14:50]
+"""Of an `identity` portrait."""
 _local = threading.local()
 
 
-def survey(path: Path, *, advance: Callable[[float], None] = lambda seconds: None, alone: bool = False) -> Survey:
-    """Find the shots and the faces of a video. `advance` is told of each second done.
+@dataclass(frozen=True)
+class TrackerOptions:
+    most_faces: int = 6
+    first_fits: int = 3
+    """How often the mesh is fitted to a new face. A detection is loose, and each fit frames the next one better."""
+    same_face_distance: float = 0.35
+    """Regions whose centres are nearer than this share of their side hold the same face."""
+    identity_every_frames: int = 12
+    """How often the identity descriptor and the skin's luma are sampled."""
+    search_every_s: float = 1.0
+    idle_search_every_s: float = 0.1
+    """How often the detector looks for new faces, while some are followed and while none is."""
+    tiled_search_every_s: float = 4.0
+    idle_tiled_search_every_s: float = 1.0
+    """The same, for the search in tiles that finds small faces."""
+    least_tiled_px: int = 480
+    """A picture whose shorter side is less than this is searched only whole."""
+    tiles_across: int = 3
+    tile_overlap: float = 0.2
+    """As a share of a tile's side."""
 
-    A video that is `alone`, with no others to keep the cores busy, is decoded on a second thread.
-    """
+
+def track_faces(path: Path, *, advance: Advance = lambda seconds: None, decode_ahead: bool = False) -> FaceTracks:
+    """Find the shots and the faces of a video. `decode_ahead` decodes on a second thread."""
     video_format, origin_s = read_format(path)
     if not hasattr(_local, "networks"):
         _local.networks = FaceNetworks()
-    frames = ahead(read_frames(path), 8) if alone else read_frames(path)
-    return Survey(video_format, origin_s, *follow(frames, _local.networks, advance))
+    frames = ahead(read_frames(path), 8) if decode_ahead else read_frames(path)
+    return FaceTracks(video_format, origin_s, *follow(frames, _local.networks, advance))
 
 
-def _thumb(pixels: np.ndarray, region: np.ndarray) -> np.ndarray:
-    y, u, v = planes(crop(pixels, region, 2 * THUMB))
-    return np.stack([cv2.resize(y, (THUMB, THUMB), interpolation=cv2.INTER_AREA), u, v])
+def _thumbnail(pixels: np.ndarray, region: np.ndarray) -> np.ndarray:
+    y, u, v = planes(crop(pixels, region, 2 * THUMBNAIL_SIDE))
+    return np.stack([cv2.resize(y, u.shape, interpolation=cv2.INTER_AREA), u, v])
 
 
-class _Follower:
-    """A track in the making."""
+def _smooth(points: np.ndarray) -> None:
+    """Calm the mesh's jitter in place, by a Savitzky-Golay filter. The lips open and shut too fast for it."""
+    for slow in (points[:, geometry.AROUND :], points[:, : geometry.AROUND, 0]):
+        slow[2:-2] = (17 * slow[2:-2] + 12 * (slow[1:-3] + slow[3:-1]) - 3 * (slow[:-4] + slow[4:])) / 35
 
-    def __init__(self, first: int, region: np.ndarray) -> None:
-        self.first, self.region = first, region
+
+class _OpenTrack:
+    """A track that is still being followed."""
+
+    def __init__(self, first: int, region: np.ndarray, options: TrackerOptions) -> None:
+        self.first, self.region, self._options = first, region, options
         self._rows: list[tuple[float, np.ndarray, np.ndarray, np.ndarray]] = []
-        self._edges, self._skin_lumas = np.zeros((), np.float32), list[float]()
+        self._gradients, self._skin_lumas = np.zeros((), np.float32), list[float]()
 
     def step(self, frame: Frame, networks: FaceNetworks) -> bool:
-        # A detection frames the face loosely, and a mesh from a loose frame is off, so it is taken again.
-        for _ in range(1 if self._rows else 3):
+        """Add a frame, if the face is still there."""
+        for _ in range(1 if self._rows else self._options.first_fits):
             if (found := networks.mesh(frame.pixels, self.region)) is None:
                 return False
             points, self.region = found[0][geometry.KEPT], found[1]
         [shape], [camera], _ = geometry.pose(points[None])
-        mouth = mouth_features(crop(frame.pixels, geometry.mouth_region(shape, camera), MOUTH_SIDE))
-        if len(self._rows) % 12 == 0:
-            portrait = planes(crop(frame.pixels, geometry.portrait_region(camera), PORTRAIT_SIDE))[0]
-            self._edges = self._edges + edges(portrait)
-            self._skin_lumas.append(float(np.median(portrait[26:40, 14:50])))
-        self._rows.append(
-            (frame.time_s, points, mouth, _thumb(frame.pixels, geometry.lower_face_region(shape, camera)))
-        )
+        features = mouth_features(crop(frame.pixels, geometry.mouth_region(shape, camera), MOUTH_SIDE))
+        if len(self._rows) % self._options.identity_every_frames == 0:
+            portrait = planes(crop(frame.pixels, geometry.portrait_region(camera), identity.PORTRAIT_SIDE))[0]
+            self._gradients = self._gradients + identity.oriented_gradients(portrait)
+            self._skin_lumas.append(float(np.median(portrait[_CHEEKS])))
+        thumbnail = _thumbnail(frame.pixels, geometry.lower_face_region(shape, camera))
+        self._rows.append((frame.time_s, points, features, thumbnail))
         return True
 
-    def covers(self, region: np.ndarray) -> bool:
+    def holds_face_of(self, region: np.ndarray) -> bool:
         apart = np.linalg.norm((self.region - region) @ [0.5, 0.5, 1])
-        return bool(apart < 0.35 * max(np.hypot(*self.region[:, 0]), np.hypot(*region[:, 0])))
+        side = max(np.hypot(*self.region[:, 0]), np.hypot(*region[:, 0]))
+        return bool(apart < self._options.same_face_distance * side)
 
-    def finish(self) -> list[Track]:
+    def close(self) -> list[Track]:
+        """The finished track, unless it is too short."""
         if len(self._rows) < SHORTEST_TRACK:
             return []
-        times_s, points, mouths, thumbs = (np.array(column) for column in zip(*self._rows, strict=True))
-        # Savitzky-Golay weights calm the mesh's tremor without lag. The lips open and shut too fast for them.
-        for slow in (points[:, geometry.AROUND :], points[:, : geometry.AROUND, 0]):
-            slow[2:-2] = (17 * slow[2:-2] + 12 * (slow[1:-3] + slow[3:-1]) - 3 * (slow[:-4] + slow[4:])) / 35
-        return [
-            Track(
-                self.first, times_s, points, mouths, thumbs, likeness(self._edges), float(np.median(self._skin_lumas))
+        times_s, points, features, thumbnails = (np.array(column) for column in zip(*self._rows, strict=True))
+        _smooth(points)
+        descriptor, skin_luma = identity.descriptor(self._gradients), float(np.median(self._skin_lumas))
+        return [Track(self.first, times_s, points, features, thumbnails, descriptor, skin_luma)]
+
+
+class _SearchSchedule:
+    """Says when the detector runs, and where."""
+
+    def __init__(self, options: TrackerOptions) -> None:
+        self._options, self._whole_s, self._tiled_s = options, -np.inf, -np.inf
+
+    def regions(self, frame: Frame, *, changed: bool, idle: bool) -> list[np.ndarray]:
+        """`changed` is whether there was a cut or a face was lost, and `idle` whether none is followed."""
+        options, (height, width) = self._options, planes(frame.pixels)[0].shape
+        whole_due = frame.time_s - self._whole_s >= (options.idle_search_every_s if idle else options.search_every_s)
+        if not (changed or whole_due):
+            return []
+        self._whole_s = frame.time_s
+        regions = [square(np.array([width, height]) / 2, np.array([max(width, height), 0]))]
+        every_s = options.idle_tiled_search_every_s if idle else options.tiled_search_every_s
+        if (changed or frame.time_s - self._tiled_s >= every_s) and min(width, height) >= options.least_tiled_px:
+            self._tiled_s, side = frame.time_s, max(width, height) / options.tiles_across
+            xs, ys = (
+                np.linspace(side / 2, length - side / 2, int(np.ceil(length / side * (1 + options.tile_overlap))))
+                for length in (width, height)
             )
-        ]
-
-
-class _Cuts:
-    """A cut is a change far greater than those just before it, anywhere in the picture."""
-
-    def __init__(self) -> None:
-        self._last: np.ndarray | None = None
-        self._changes: deque[float] = deque(maxlen=6)
-
-    def __call__(self, luma: np.ndarray) -> bool:
-        small = cv2.resize(cv2.resize(luma, (128, 72)), (32, 18), interpolation=cv2.INTER_AREA)
-        last, self._last = self._last, small
-        if last is None:
-            return True
-        change = float(cv2.resize(cv2.absdiff(small, last), (4, 3), interpolation=cv2.INTER_AREA).max())
-        usual = max(self._changes, default=2.0)
-        if cut := change > 5 + 4 * usual:
-            self._changes.clear()
-        self._changes.append(min(change, 2 * usual + 2) if cut else change)
-        return cut
-
-
-def _search_regions(width: int, height: int, *, closely: bool) -> list[np.ndarray]:
-    """The whole picture and, to find small faces in a large one, overlapping tiles of it."""
-    regions = [square(np.array([width, height]) / 2, np.array([max(width, height), 0]))]
-    if closely and min(width, height) >= 480:
-        side = max(width, height) / 3
-        xs, ys = (np.linspace(side / 2, n - side / 2, int(np.ceil(n / side * 1.2))) for n in (width, height))
-        regions += [square(np.array([x, y]), np.array([side, 0])) for y in ys for x in xs]
-    return regions
+            regions += [square(np.array([x, y]), np.array([side, 0])) for y in ys for x in xs]
+        return regions
 
 
 def follow(
-    frames: Iterable[Frame], networks: FaceNetworks, advance: Callable[[float], None]
+    frames: Iterable[Frame],
+    networks: FaceNetworks,
+    advance: Advance = lambda seconds: None,
+    options: TrackerOptions = TrackerOptions(),
 ) -> tuple[np.ndarray, np.ndarray, list[Track]]:
     """The frames' times, the first frame of each shot, and the tracks."""
-    times_s: list[float] = []
-    cuts, tracks, is_cut = [], [], _Cuts()
-    following: list[_Follower] = []
-    searched_s = searched_closely_s = -np.inf
+    times_s, cuts, tracks, following = list[float](), list[int](), list[Track](), list[_OpenTrack]()
+    cut_detector, schedule = CutDetector(), _SearchSchedule(options)
+
+    def is_followed(region: np.ndarray) -> bool:
+        return any(track.holds_face_of(region) for track in following)
+
     for index, frame in enumerate(frames):
         advance(frame.time_s - (times_s or [0.0])[-1])
         times_s.append(frame.time_s)
-        luma = planes(frame.pixels)[0]
-        if cut := is_cut(luma):
+        if cut := cut_detector.starts_shot(planes(frame.pixels)[0]):
             cuts.append(index)
         before, following = following, []
-        for follower in before:
-            if (
-                not cut
-                and not any(other.covers(follower.region) for other in following)
-                and follower.step(frame, networks)
-            ):
-                following.append(follower)
+        for track in before:
+            if not cut and not is_followed(track.region) and track.step(frame, networks):
+                following.append(track)
             else:
-                tracks += follower.finish()
-        changed = cut or len(following) < len(before)
-        if changed or frame.time_s - searched_s >= (1.0 if following else 0.1):
-            searched_s = frame.time_s
-            if closely := changed or frame.time_s - searched_closely_s >= (4.0 if following else 1.0):
-                searched_closely_s = frame.time_s
-            for region in _search_regions(luma.shape[1], luma.shape[0], closely=closely):
-                for face in networks.detect(frame.pixels, region):
-                    new = _Follower(index, face)
-                    known = len(following) >= MAX_FACES or any(other.covers(face) for other in following)
-                    if not known and new.step(frame, networks):
-                        following.append(new)
-    tracks += [track for follower in following for track in follower.finish()]
+                tracks += track.close()
+        for region in schedule.regions(frame, changed=cut or len(following) < len(before), idle=not following):
+            for face in networks.detect(frame.pixels, region):
+                new = _OpenTrack(index, face, options)
+                if len(following) < options.most_faces and not is_followed(face) and new.step(frame, networks):
+                    following.append(new)
+    tracks += [closed for track in following for closed in track.close()]
     return np.array(times_s), np.array(cuts), sorted(tracks, key=lambda track: track.first)

@@ -9,9 +9,9 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from lipwright.errors import LipwrightError
-from lipwright.files import file_errors
 from lipwright.media.timeline import MAX_HOURS
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import file_errors
 
 MAX_PIXELS = 8192 * 4352
 _STILLS = ("image2", "png_pipe", "jpeg_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")

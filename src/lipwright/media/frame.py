@@ -7,6 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+BLACK = 16
+"""Its luma."""
+
 
 class Frame(NamedTuple):
     time_s: float

@@ -7,9 +7,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from lipwright.errors import LipwrightError
 from lipwright.media.container import decode, open_media, sound_stream, start_s
 from lipwright.media.timeline import Timeline
+from lipwright.runtime.errors import LipwrightError
 
 SPEECH_RATE = 16000
 _LOUDEST = 8.0

@@ -12,9 +12,9 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition
 
-from lipwright.errors import LipwrightError
 from lipwright.media.container import open_media, picture_stream, sound_stream, start_s
 from lipwright.media.sound import read_sound, sound_frame
+from lipwright.runtime.errors import LipwrightError
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 CROSSFADE_S = 0.015

@@ -9,10 +9,10 @@ from pathlib import Path
 import av
 import numpy as np
 
-from lipwright.errors import LipwrightError
 from lipwright.media.container import MAX_PIXELS, check_size, decode, open_media, picture_stream
 from lipwright.media.frame import Frame, VideoFormat, planes
 from lipwright.media.timeline import Timeline
+from lipwright.runtime.errors import LipwrightError
 
 MAX_RATE = 240
 _BT601 = 6

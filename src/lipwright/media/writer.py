@@ -10,10 +10,10 @@ from pathlib import Path
 
 import av
 
-from lipwright.errors import LipwrightError
-from lipwright.files import atomic_output
 from lipwright.media.frame import Frame, VideoFormat
 from lipwright.media.soundtrack import CONTAINERS, Soundtrack, add_other_tracks, add_soundtrack
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import atomic_output
 
 QUALITIES = {
     "draft": {"preset": "ultrafast", "crf": "26"},

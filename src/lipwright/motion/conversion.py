@@ -6,11 +6,11 @@ import numpy as np
 
 from lipwright.dbn.graph import Graph
 from lipwright.dbn.inference import forward_backward, n_best
-from lipwright.motion.inventory import Vocabulary
-from lipwright.motion.utterances import VIDEO_RATE_HZ, observe_audio, observe_visual
-from lipwright.motion.word_model import WordModel
 from lipwright.speech.grammar import WordNetwork
 from lipwright.speech.plp import DIMENSIONS, PlpStream
+from lipwright.words.inventory import Vocabulary
+from lipwright.words.model import WordModel
+from lipwright.words.utterances import VIDEO_RATE_HZ, observe_audio, observe_visual
 
 # Each window is decoded whole, and gives out only its middle.
 _BEFORE_S, _MIDDLE_S, _AFTER_S = 1, 4, 1

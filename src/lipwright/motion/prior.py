@@ -5,71 +5,73 @@ fitted on, so that a new prior never changes an old avatar.
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from lipwright.face.geometry import MEASURES
+from lipwright.motion.open_vocabulary import UnitBigram
 from lipwright.speech.encoder import FEATURES
-from lipwright.speech.units import LIPS, UNITS
+from lipwright.speech.units import UnitInventory
 
 REDUCED, HIDDEN = 256, 192
 NETWORKS = 2
 DILATIONS = (1, 2, 4, 8, 16)
-HEADS = (len(UNITS), len(LIPS), len(MEASURES), len(MEASURES))
-SHIPPED = Path(__file__).parents[1] / "data" / "prior.npz"
 
 
-class Opinion(NamedTuple):
-    """What the prior makes of each frame of sound."""
+class PriorOutput(NamedTuple):
+    """One row for each frame of sound."""
 
     hidden: np.ndarray
+    """The first network's last hidden state."""
     unit_scores: np.ndarray
-    """Log-odds of each of `speech.units.UNITS`."""
+    """Log-odds of each unit."""
     lip_scores: np.ndarray
-    """Log-odds of each of `speech.units.LIPS`. The lips may be ahead of the unit that is heard."""
+    """Log-odds of each lip value. The lips may be ahead of the unit that is heard."""
     modelled: np.ndarray
     """Standardised `MEASURES` of a mouth that follows phonetics."""
     filmed: np.ndarray
     """The same, of a mouth that has been filmed."""
 
 
-def _shapes() -> dict[str, tuple[int, ...]]:
-    layers = {"enter": (HIDDEN, REDUCED), "leave": (sum(HEADS), HIDDEN)}
+def head_sizes(inventory: UnitInventory) -> tuple[int, ...]:
+    """The widths of the outputs that follow `PriorOutput.hidden`."""
+    return len(inventory), len(inventory.lip_values), len(MEASURES), len(MEASURES)
+
+
+def _shapes(inventory: UnitInventory) -> dict[str, tuple[int, ...]]:
+    layers = {"enter": (HIDDEN, REDUCED), "leave": (sum(head_sizes(inventory)), HIDDEN)}
     for i in range(len(DILATIONS)):
         layers |= {f"gather.{i}": (HIDDEN, 3 * HIDDEN), f"mix.{i}": (HIDDEN, HIDDEN)}
     layers = {f"{network}.{name}": shape for network in range(NETWORKS) for name, shape in layers.items()}
     shapes: dict[str, tuple[int, ...]] = {f"{name}.weight": shape for name, shape in layers.items()}
     shapes |= {f"{name}.bias": shape[:1] for name, shape in layers.items()}
-    return shapes | {"mean": (FEATURES,), "components": (FEATURES, REDUCED), "log_transitions": (len(UNITS),) * 2}
+    return shapes | {"mean": (FEATURES,), "components": (FEATURES, REDUCED)}
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    stored: dict[str, np.ndarray]
+    bigram: UnitBigram
+    weights: dict[str, np.ndarray]
 
     def __post_init__(self) -> None:
-        if {name: array.shape for name, array in self.stored.items()} != _shapes():
+        if {name: array.shape for name, array in self.weights.items()} != _shapes(self.bigram.inventory):
             raise ValueError("the prior is malformed")
-        moves = self.stored["log_transitions"]
-        if moves.max() > 0 or (moves > -9).sum(axis=1).min() < 2:
-            raise ValueError("the prior's transitions lead nowhere")
 
     @cached_property
-    def parameters(self) -> dict[str, np.ndarray]:
-        return {name: array.astype(np.float32) for name, array in self.stored.items()}
+    def _parameters(self) -> dict[str, np.ndarray]:
+        return {name: array.astype(np.float32) for name, array in self.weights.items()}
 
     def reduce(self, features: np.ndarray) -> np.ndarray:
         """The encoder's features on their leading principal components, then its spectrum."""
-        return (features - self.parameters["mean"]) @ self.parameters["components"]
+        return (features - self._parameters["mean"]) @ self._parameters["components"]
 
-    def consult(self, reduced: np.ndarray) -> Opinion:
-        """The networks' mean opinion of a window of reduced features. They can do without what lies past its ends."""
+    def forward(self, reduced: np.ndarray) -> PriorOutput:
+        """The networks' mean output for a window of reduced features. They can do without what lies past its ends."""
         hidden = [self._hidden(network, reduced) for network in range(NETWORKS)]
         outputs = np.mean([self._layer(f"{network}.leave", last) for network, last in enumerate(hidden)], axis=0)
-        return Opinion(hidden[0], *np.split(outputs, np.cumsum(HEADS)[:-1], axis=1))
+        return PriorOutput(hidden[0], *np.hsplit(outputs, np.cumsum(head_sizes(self.bigram.inventory))[:-1]))
 
     def _hidden(self, network: int, reduced: np.ndarray) -> np.ndarray:
         state = self._layer(f"{network}.enter", reduced)
@@ -82,14 +84,8 @@ class Prior:
         return _normalised(state)
 
     def _layer(self, name: str, x: np.ndarray) -> np.ndarray:
-        return x @ self.parameters[f"{name}.weight"].T + self.parameters[f"{name}.bias"]
+        return x @ self._parameters[f"{name}.weight"].T + self._parameters[f"{name}.bias"]
 
 
 def _normalised(x: np.ndarray) -> np.ndarray:
     return x / np.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-5)
-
-
-@cache
-def load_prior(path: Path = SHIPPED) -> Prior:
-    with np.load(path) as file:
-        return Prior(dict(file))

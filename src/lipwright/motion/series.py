@@ -22,3 +22,8 @@ def correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Pearson's r, and 0 if either does not vary."""
     a, b = a - a.mean(), b - b.mean()
     return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-12))
+
+
+def ramp(values: np.ndarray, none: float, full: float) -> np.ndarray:
+    """0 at `none` and 1 at `full`, in a line between them, and level beyond."""
+    return np.clip(1 / (full - none) * values - none / (full - none), 0, 1)

@@ -1,4 +1,4 @@
-"""Training the paper's word models on transcribed recordings."""
+"""Training the paper's joint models of sound and mouth movement on transcribed recordings."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,14 +10,14 @@ import numpy as np
 from lipwright.dbn.chains import Coupling
 from lipwright.dbn.em import Example, Parameters, iterate, start_streams
 from lipwright.dbn.streams import Stream
-from lipwright.errors import LipwrightError
-from lipwright.motion.first_alignment import POSITION_S, even_sums
-from lipwright.motion.inventory import UNKNOWN, Inventory, Said, Vocabulary
-from lipwright.motion.utterances import Piece, Utterance, check_rate, cut
-from lipwright.motion.word_model import WordModel
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.grammar import WordNetwork
 from lipwright.speech.lexicon import Lexicon, Pronunciation
 from lipwright.speech.phones import PhoneTable, read_phone_table
+from lipwright.words.first_alignment import POSITION_S, even_sums
+from lipwright.words.inventory import UNKNOWN, Inventory, Said, Vocabulary
+from lipwright.words.model import WordModel
+from lipwright.words.utterances import Piece, Utterance, check_rate, cut
 
 __all__ = ["Utterance", "WordModel", "fit_words"]
 

@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwright.errors import LipwrightError
-from lipwright.face.geometry import LIP_OPENING
-from lipwright.motion.listener import Articulation
-from lipwright.speech.units import LIPS_OF, UNITS, UNITS_OF
+from lipwright.motion.acoustic_model import Articulation
+from lipwright.motion.prior_file import load_prior
+from lipwright.runtime.errors import LipwrightError
+from lipwright.speech.units import SILENT_UNIT
+
+UNITS = load_prior().bigram.inventory
+LIPS_OF = UNITS.lip_value_of
 
 # A number picks one position of a phone; the others go where the bare phone is listed.
 _SHAPES = {
@@ -50,13 +53,13 @@ WIDE_OPEN = 2.0
 class Alphabet(NamedTuple):
     symbols: tuple[str, ...]
     of_unit: np.ndarray
-    """(UNITS, symbols): how much each unit speaks for each symbol."""
+    """(units, symbols): how much each unit speaks for each symbol."""
     hold: int
     """The fewest frames for which a symbol is shown."""
 
     @property
     def rest(self) -> str:
-        return self.symbols[self.of_unit[UNITS_OF["SIL"][0]].argmax()]
+        return self.symbols[self.of_unit[SILENT_UNIT].argmax()]
 
     def evidence(self, heard: Articulation) -> np.ndarray:
         """(frames, symbols). The lips decide, as they lead the sound; the tongue picks among their units."""
@@ -64,7 +67,7 @@ class Alphabet(NamedTuple):
         evidence = (heard.lips[:, LIPS_OF] * units / (units @ _SAME_LIPS)) @ self.of_unit
         if "D" in self.symbols:
             ajar, wide = map(self.symbols.index, "CD")
-            undershot = evidence[:, wide] * np.clip(0.5 + WIDE_OPEN - heard.measures[:, LIP_OPENING], 0, 1)
+            undershot = evidence[:, wide] * np.clip(0.5 + WIDE_OPEN - heard.lip_opening, 0, 1)
             evidence[:, wide] -= undershot
             evidence[:, ajar] += undershot
         return evidence
@@ -74,7 +77,7 @@ def _alphabet(table: dict[str, str], stand_ins: dict[str, str], hold: int) -> Al
     symbols = tuple(symbol for symbol in table if symbol not in stand_ins)
     symbol_of = {name: stand_ins.get(symbol, symbol) for symbol, names in table.items() for name in names.split()}
     of_unit = np.zeros((len(UNITS), len(symbols)), np.float32)
-    for phone, units in UNITS_OF.items():
+    for phone, units in UNITS.of_phone.items():
         for position, unit in enumerate(units, 1):
             symbol = symbol_of.get(f"{phone}{position}", symbol_of[phone])
             of_unit[unit, symbols.index(symbol)] = SALIENCE.get(phone, 1) if position == 1 else 1

@@ -6,20 +6,20 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from lipwright.errors import LipwrightError
-from lipwright.files import StrPath, atomic_output, check_output, read_text
 from lipwright.mouth_cues.alphabets import VISEMES, Alphabet, shapes
 from lipwright.mouth_cues.formats import CUE_FORMATS, CURVE_FORMATS, Layout, lines_of
 from lipwright.mouth_cues.lines import Line, mirrored
 from lipwright.mouth_cues.tracks import Cues, Curves, track_of
-from lipwright.pipeline.workers import Advance, run_each
-from lipwright.progress import Meter, Progress, shown
-from lipwright.threads import cores, single_threaded_blas
+from lipwright.runtime.batch import check_none_failed, run_each, successes
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import StrPath, atomic_output, check_output, read_text
+from lipwright.runtime.progress import Advance, Meter, Progress, shown
+from lipwright.runtime.threads import cores, single_threaded_blas
 
 log = logging.getLogger("lipwright")
 
 
-class _Order(NamedTuple):
+class _CueOptions(NamedTuple):
     """What all the lines of one call share."""
 
     alphabet: Alphabet | None
@@ -72,15 +72,15 @@ def cues(
         raise LipwrightError(f"Preston Blair's names are for shapes, not {track}")
     if threads is not None and threads < 1:
         raise LipwrightError(f"the number of threads must be 1 or more, not {threads}")
-    order = _Order(alphabets[track], layout, english)
+    options = _CueOptions(alphabets[track], layout, english)
     if audio.is_dir():
         if not output or output.is_file():
             raise LipwrightError(f"{audio}: is a folder, so it needs -o and a folder to write in")
         if dialog:
             raise LipwrightError(f"{audio}: is a folder, so each line's dialog is the .txt beside it; leave out -d")
-        return _make_all(order, mirrored(audio, output, layout.format), threads or cores(), progress)
+        return _make_all(options, mirrored(audio, output, layout.format), threads or cores(), progress)
     with shown(progress) as report, single_threaded_blas():
-        result = _make(order, Line(audio, dialog, output), Meter(report, "Listening", 1), min(threads or cores(), 4))
+        result = _make(options, Line(audio, dialog, output), Meter(report, "Listening", 1), min(threads or cores(), 4))
     if stream and not output:
         stream.writelines(lines_of(result, layout))
     return result
@@ -94,29 +94,27 @@ def one_of(choices: Collection[str], given: str, what: str) -> str:
     raise LipwrightError(f"the {what} must be one of {', '.join(choices)}, not {given!r}")
 
 
-def _make(order: _Order, line: Line, advance: Advance, threads: int = 1) -> Cues | Curves:
+def _make(options: _CueOptions, line: Line, advance: Advance, threads: int = 1) -> Cues | Curves:
     if line.output:
         check_output(line.output, inputs=filter(None, (line.sound, line.dialog)), force=True)
-    dialog = read_text(line.dialog) if line.dialog and order.english else ""
-    result = track_of(line.sound, dialog, order.alphabet, advance, threads)
+    dialog = read_text(line.dialog) if line.dialog and options.english else ""
+    result = track_of(line.sound, dialog, options.alphabet, advance, threads)
     if line.output:
         with atomic_output(line.output) as partial, partial.open("w", encoding="utf-8") as file:
-            file.writelines(lines_of(result, order.layout))
+            file.writelines(lines_of(result, options.layout))
     log.debug("%s: %.2f s, written to %s", line.sound, result.duration_s, line.output or "no file")
     return result
 
 
-def _make_all(order: _Order, lines: list[Line], threads: int, progress: Progress | None) -> list[Path]:
+def _make_all(options: _CueOptions, lines: list[Line], threads: int, progress: Progress | None) -> list[Path]:
     turn = threading.Semaphore(threads)
 
-    def make(order: _Order, line: Line, advance: Advance) -> None:
+    def make(line: Line, advance: Advance) -> Path | None:
         with turn:
-            _make(order, line, advance)
+            _make(options, line, advance)
+        return line.output
 
     with shown(progress) as report:
-        failures = [error for error in run_each(make, order, lines, Meter(report, "Listening", len(lines))) if error]
-    for failure in failures:
-        log.error("%s", failure)
-    if failures:
-        raise LipwrightError(f"{len(failures)} of {len(lines)} lines failed")
-    return [line.output for line in lines if line.output]
+        written = successes(run_each(make, lines, Meter(report, "Listening", len(lines))), logging.ERROR, "")
+    check_none_failed(len(written), len(lines), "lines failed")
+    return [path for path in written if path]

@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from lipwright.errors import LipwrightError
-from lipwright.files import SOUND_SUFFIXES, VIDEO_SUFFIXES
-from lipwright.pipeline.naming import distinct_stems
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import SOUND_SUFFIXES, VIDEO_SUFFIXES
+from lipwright.runtime.naming import distinct_stems
 
 
 class Line(NamedTuple):

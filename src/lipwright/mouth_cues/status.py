@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lipwright.errors import LipwrightError
-from lipwright.files import check_output
 from lipwright.mouth_cues.api import one_of
 from lipwright.mouth_cues.lines import find_lines
-from lipwright.progress import Progress
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import check_output
+from lipwright.runtime.progress import Progress
 
 log = logging.getLogger("lipwright")
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwright.errors import LipwrightError
 from lipwright.media.container import probe
 from lipwright.media.sound import SPEECH_RATE, read_speech
-from lipwright.motion.listener import Articulation, hint_from, listen
-from lipwright.motion.prior import load_prior
+from lipwright.motion.acoustic_model import AcousticModel, Articulation
+from lipwright.motion.open_vocabulary import hint_from
+from lipwright.motion.prior_file import load_prior
 from lipwright.mouth_cues.alphabets import Alphabet
 from lipwright.mouth_cues.curves import CURVES, eased, weights
 from lipwright.mouth_cues.timeline import TICKS_PER_S, Cue, choose, timed
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.encoder import HOP, RATE
 
 MARGIN = 10
@@ -49,9 +50,9 @@ class _Recording:
 
     def heard(self, dialog: str, threads: int) -> Iterator[Articulation]:
         first = -MARGIN
-        for piece in listen(load_prior(), self._chunks(), hint_from(dialog), threads):
-            yield piece.rows(slice(max(-first, 0), math.ceil(self._samples / HOP) - first))
-            first += len(piece.lips)
+        for piece in AcousticModel(load_prior()).pieces(self._chunks(), hint_from(dialog), threads):
+            yield piece[max(-first, 0) : math.ceil(self._samples / HOP) - first]
+            first += len(piece)
 
     def _chunks(self) -> Iterator[np.ndarray]:
         expected, margin = probe(self._path).duration_s * SPEECH_RATE, np.zeros(MARGIN * HOP, np.float32)

@@ -8,8 +8,8 @@ from contextlib import closing
 from importlib.util import find_spec
 
 from lipwright.avatar.avatar import Avatar
-from lipwright.errors import LipwrightError
-from lipwright.files import Paths, as_paths
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import Paths, as_paths
 from lipwright.server import defaults
 from lipwright.server.studio import Studio
 

@@ -16,7 +16,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 from lipwright.server.guards import Access, Guard, error_response
 from lipwright.server.routes import router
 from lipwright.server.stream import MAX_MESSAGE_BYTES

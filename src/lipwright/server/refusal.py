@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 
 
 class Refusal(LipwrightError):

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Depends, Query, Request, Response, WebSocket
 from fastapi.requests import HTTPConnection
 from fastapi.responses import FileResponse
 
-from lipwright.avatar.avatar import info
-from lipwright.errors import LipwrightError
-from lipwright.live.session import LOOK_AHEAD_MS, Session
+from lipwright.api.description import info
+from lipwright.api.session import LOOK_AHEAD_MS, Session
 from lipwright.media.frame import to_rgb
 from lipwright.media.sound import SPEECH_RATE
+from lipwright.runtime.errors import LipwrightError
 from lipwright.server import stream
 from lipwright.server.refusal import Refusal
 from lipwright.server.schemas import AvatarOrder, AvatarView, JobView, Problem, RenderOrder, TrainingOrder, UploadView
@@ -77,8 +77,8 @@ def download_avatar(studio: Here, avatar_id: str) -> Response:
 
 @router.get("/avatars/{avatar_id}/portrait", response_class=Response, responses={200: _binary("image/jpeg")})
 def portrait(studio: Here, avatar_id: str) -> Response:
-    reel = studio.member(avatar_id).avatar.reel
-    return Response(stream.jpeg(to_rgb(next(reel.play([0])), reel.format.matrix)), media_type="image/jpeg")
+    loop = studio.member(avatar_id).avatar.loop
+    return Response(stream.jpeg(to_rgb(next(loop.pixels()), loop.format.matrix)), media_type="image/jpeg")
 
 
 @router.post("/trainings", status_code=202)

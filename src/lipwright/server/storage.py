@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 
-from lipwright import models
-from lipwright.errors import LipwrightError
-from lipwright.files import SOUND_SUFFIXES, VIDEO_SUFFIXES
+from lipwright.runtime import models
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import SOUND_SUFFIXES, VIDEO_SUFFIXES
 from lipwright.server.refusal import Refusal
 
 MAX_UPLOADS, LARGEST_UPLOADS = 2000, 4

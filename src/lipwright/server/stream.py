@@ -12,8 +12,8 @@ import numpy as np
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
-from lipwright.errors import LipwrightError
-from lipwright.live.session import FULL_SCALE, Session
+from lipwright.api.session import FULL_SCALE, Session
+from lipwright.runtime.errors import LipwrightError
 
 HEADER = struct.Struct("<diI")
 """A frame's time in seconds, its utterance or -1, and how many int16 samples come before its JPEG."""

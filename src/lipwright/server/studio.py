@@ -8,13 +8,13 @@ from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
+from lipwright.api.render_arguments import format_and_duration
+from lipwright.api.rendering import render
+from lipwright.api.training import train
 from lipwright.avatar.avatar import Avatar
 from lipwright.media.frame import Frame
 from lipwright.media.video import read_frames
 from lipwright.media.writer import check_encoding, write_video
-from lipwright.pipeline.backdrop import Loop
-from lipwright.pipeline.rendering import render, video_facts
-from lipwright.pipeline.training import train
 from lipwright.server.jobs import Job, Jobs
 from lipwright.server.refusal import Refusal
 from lipwright.server.storage import Storage, Stored
@@ -84,12 +84,12 @@ class Studio:
         check_encoding(video.path, quality)
 
         def work(job: Job) -> None:
-            speech, backdrop = job.inputs[0], job.inputs[1].path if onto else None
+            speech, base = job.inputs[0], job.inputs[1].path if onto else None
             video.name, job.outputs["video"], job.avatar = f"{member.file.stem}-{speech.stem}.mp4", video, member.id
-            render(member.avatar, speech.path, video.path, onto=backdrop, quality=quality, progress=job.progress)
+            render(member.avatar, speech.path, video.path, onto=base, quality=quality, progress=job.progress)
             if original:
                 job.outputs["original"] = self.storage.new("original.mp4")
-                _write_original(job, member.avatar, backdrop)
+                _write_original(job, member.avatar, base)
 
         return self.jobs.submit(work, [sound, onto] if onto else [sound])
 
@@ -109,8 +109,8 @@ class Studio:
 
 def _write_original(job: Job, avatar: Avatar, onto: Path | None) -> None:
     """The pictures that a render drew on, untouched and silent, in a form that any browser plays."""
-    video_format, duration_s = video_facts(job.outputs["video"].path)
-    looped = (Frame(float(number / video_format.rate), pixels) for number, pixels in enumerate(Loop(avatar).pixels()))
+    video_format, duration_s = format_and_duration(job.outputs["video"].path)
+    looped = (Frame(float(number / video_format.rate), pixels) for number, pixels in enumerate(avatar.loop.pixels()))
 
     def frames() -> Iterator[Frame]:
         for frame in read_frames(onto) if onto else looped:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from safetensors import safe_open
 
-from lipwright import models
+from lipwright.runtime import models
 
 RATE = 50
 """Feature frames a second. Frame k is centred on time k / RATE."""
@@ -22,17 +22,24 @@ LONGEST, CONTEXT = 500, 50
 """The most frames that attend to each other, and how many are encoded again to begin a new run."""
 QUIETEST, USUAL = -4.5, 1.0
 """Levels, as the peak of `log_mel`: the lowest that is made up for, and that of ordinary recorded speech."""
-SETTLING = 100
+LEVEL_DECAY_PER_S = 0.05
+"""How fast the level falls after a loud sound."""
+SETTLING, SETTLING_HEADROOM = 100, 3
+"""In a stream's first frames, the level may be taken as higher than its peak so far: by this much at the start."""
+DYNAMIC_RANGE, WHISPER_OFFSET, WHISPER_SCALE = 7, 5.3, 4
+"""Log-mel is cut off this far below the level, then shifted and scaled to the range that Whisper was trained on."""
+SPECTRUM_RANGE = 8
+"""The same cut-off for the coarse spectrum, which is then centred in its range."""
 
 
-class Pace(NamedTuple):
+class Chunking(NamedTuple):
     """Frames are settled `step` at a time, once `look_ahead` more have been heard."""
 
     step: int
     look_ahead: int
 
 
-OFFLINE = Pace(400, 50)
+OFFLINE = Chunking(400, 50)
 
 
 class _Layer(NamedTuple):
@@ -148,9 +155,9 @@ class Encoded(NamedTuple):
 
 def _encoded(mel: np.ndarray, memory: np.ndarray, position: int, again: int, settled: int) -> Encoded:
     """`mel` is relative to the level, and its first `again` frames are only context."""
-    features = encode((np.maximum(mel, -7) + 5.3) / 4, memory, position)[again:]
+    features = encode((np.maximum(mel, -DYNAMIC_RANGE) + WHISPER_OFFSET) / WHISPER_SCALE, memory, position)[again:]
     bands = np.log10((10 ** mel[2 * again + 2 : -1]).reshape(len(features), SPECTRUM, -1).sum(axis=2))
-    return Encoded(np.hstack([features, np.maximum(bands, -8) + 4]), settled)
+    return Encoded(np.hstack([features, np.maximum(bands, -SPECTRUM_RANGE) + SPECTRUM_RANGE // 2]), settled)
 
 
 class Encoder:
@@ -160,8 +167,8 @@ class Encoder:
     earlier frames. The level follows the loudest recent sound, so a quiet recording is heard like a loud one.
     """
 
-    def __init__(self, pace: Pace = OFFLINE, level: float = QUIETEST) -> None:
-        self._pace, self._level = pace, level
+    def __init__(self, chunking: Chunking = OFFLINE, level: float = QUIETEST) -> None:
+        self._chunking, self._level = chunking, level
         self._memory, self._remembered, self._settled = new_memory(LONGEST), 0, 0
         self._samples = np.zeros(CONTEXT * HOP + BEFORE, np.float32)
 
@@ -172,10 +179,10 @@ class Encoder:
         return (step() for step in self.steps(samples))
 
     def steps(self, samples: np.ndarray) -> Iterator[Callable[[], Encoded]]:
-        """The work of `push`, yet to be done. At the `OFFLINE` pace each step begins a run, so they may overlap."""
+        """The work of `push`, yet to be done. At the `OFFLINE` chunking each step begins a run, so they may overlap."""
         self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
-        while self._waiting() >= sum(self._pace) * HOP + AFTER:
-            yield self._step(self._pace.step, sum(self._pace))
+        while self._waiting() >= sum(self._chunking) * HOP + AFTER:
+            yield self._step(self._chunking.step, sum(self._chunking))
 
     def finish(self) -> Iterator[Encoded]:
         """Settle the frames up to the end of the sound."""
@@ -188,12 +195,12 @@ class Encoder:
 
     def _step(self, settle: int, frames: int) -> Callable[[], Encoded]:
         again = 0
-        if self._remembered + max(frames, sum(self._pace)) > LONGEST:
+        if self._remembered + max(frames, sum(self._chunking)) > LONGEST:
             self._memory, self._remembered, again = new_memory(LONGEST), 0, min(CONTEXT, LONGEST - frames)
         mel = log_mel(self._samples[(CONTEXT - again) * HOP : (CONTEXT + frames) * HOP + BEFORE + AFTER])
-        self._level = max(self._level - 0.05 * settle / RATE, float(mel.max()), QUIETEST)
+        self._level = max(self._level - LEVEL_DECAY_PER_S * settle / RATE, float(mel.max()), QUIETEST)
         # A stream's first moments may be only room noise, which must not be turned up as loud as speech.
-        headroom = 3 * max(1 - (self._settled + frames) / SETTLING, 0)
+        headroom = SETTLING_HEADROOM * max(1 - (self._settled + frames) / SETTLING, 0)
         level = np.float32(np.clip(USUAL, self._level, self._level + headroom))
         work = partial(_encoded, mel - level, self._memory, self._remembered, again, settle)
         self._remembered += again + settle

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lipwright.errors import LipwrightError
-from lipwright.files import read_text
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import read_text
 from lipwright.speech.text import words_of
 
 MAX_NODES = 20_000

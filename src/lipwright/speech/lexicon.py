@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pocketsphinx
 
-from lipwright.errors import LipwrightError
-from lipwright.files import read_text
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import read_text
 
 Pronunciation = tuple[str, ...]
 

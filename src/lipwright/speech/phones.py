@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from lipwright.errors import LipwrightError
-from lipwright.files import read_text
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import read_text
 
 SILENCE = "SIL"
 BUILT_IN = Path(__file__).with_name("phones.tsv")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pocketsphinx
 
-from lipwright.errors import LipwrightError
+from lipwright.runtime.errors import LipwrightError
 from lipwright.speech.lexicon import Lexicon
 from lipwright.speech.plp import SAMPLE_RATE
 from lipwright.speech.transcripts import Phrase, Transcript

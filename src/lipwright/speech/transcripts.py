@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lipwright.errors import LipwrightError
-from lipwright.files import read_text
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import read_text
 from lipwright.speech.text import words_of
 
 __all__ = ["Phrase", "Transcript", "find_transcript", "read_transcript", "words_of"]

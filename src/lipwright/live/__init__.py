@@ -1,1 +1,0 @@
-"""An avatar that speaks sound as it arrives."""

@@ -1,0 +1,111 @@
+"""From sound to what the articulators are doing, for any speaker: the encoder, the prior and the DBN in a stream."""
+
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from lipwright.face.geometry import LIP_OPENING
+from lipwright.motion.open_vocabulary import GraphOptions, Hint, build_graph, posteriors
+from lipwright.motion.prior import REDUCED, Prior
+from lipwright.runtime.rows import Rows
+from lipwright.runtime.threads import in_order
+from lipwright.speech.encoder import OFFLINE, RATE, Chunking, Encoded, Encoder
+from lipwright.speech.units import SILENT_UNIT
+
+HISTORY_S = 1.0
+"""How much of the past each window begins with, as context for the prior and the DBN."""
+
+
+@dataclass(frozen=True, eq=False)
+class Articulation(Rows):
+    """Rows at `encoder.RATE` a second."""
+
+    reduced: np.ndarray
+    """The prior's input."""
+    hidden: np.ndarray
+    modelled: np.ndarray
+    filmed: np.ndarray
+    """These three are as in `PriorOutput`."""
+    units: np.ndarray
+    lips: np.ndarray
+    """The posterior probabilities of the prior's units, and of its lip values."""
+    closure: np.ndarray
+    """The probability that the sound is one made with the lips shut."""
+
+    @property
+    def measures(self) -> np.ndarray:
+        """`geometry.MEASURES` of a typical mouth, in standard deviations: from shut for the opening, else the mean."""
+        return (self.modelled + self.filmed) / 2
+
+    @property
+    def lip_opening(self) -> np.ndarray:
+        return self.measures[:, LIP_OPENING]
+
+    @property
+    def speech(self) -> np.ndarray:
+        """The probability that someone is speaking."""
+        return 1 - self.units[:, SILENT_UNIT]
+
+
+class Window(NamedTuple):
+    articulation: Articulation
+    settled: slice
+    """The rows that are newly final. Those before were in earlier windows, and those after may yet change."""
+
+
+@dataclass(frozen=True)
+class AcousticModel:
+    prior: Prior
+    graph: GraphOptions | None = GraphOptions()
+    """With None there is no DBN, and each frame's posteriors come from its own scores."""
+
+    def articulate(self, reduced: np.ndarray, hint: Hint = ()) -> Articulation:
+        """The articulation of one window of the prior's input."""
+        output, inventory = self.prior.forward(reduced), self.prior.bigram.inventory
+        if self.graph:
+            graph = build_graph(self.prior.bigram, hint, self.graph)
+            units, lips = posteriors(graph, output.unit_scores, output.lip_scores, self.graph)
+        else:
+            units, lips = _softmax(output.unit_scores), _softmax(output.lip_scores)
+        closure = units[:, np.equal(inventory.lips, "closed")].sum(axis=1)
+        return Articulation(reduced, output.hidden, output.modelled, output.filmed, units, lips, closure)
+
+    def pieces(
+        self, chunks: Iterable[np.ndarray], hint: Hint = (), threads: int = 1
+    ) -> Generator[Articulation, None, None]:
+        """The articulation of a whole sound, in consecutive pieces. They do not depend on the number of threads."""
+        stream = ArticulationStream(self, hint=hint)
+        steps = (step for chunk in chunks for step in stream.encoder.steps(chunk))
+        for window in map(stream.window, in_order(chain(steps, stream.encoder.last_steps()), threads)):
+            yield window.articulation[window.settled]
+
+    def __call__(self, samples: np.ndarray, hint: Hint = ()) -> Articulation:
+        """The articulation of 16 kHz mono sound."""
+        return Articulation.concatenate(self.pieces([samples], hint))
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+
+
+class ArticulationStream:
+    """Takes 16 kHz mono in chunks of any size."""
+
+    def __init__(self, model: AcousticModel, chunking: Chunking = OFFLINE, hint: Hint = ()) -> None:
+        self._model, self.encoder, self._hint = model, Encoder(chunking), hint
+        self._past = np.zeros((0, REDUCED), np.float32)
+
+    def push(self, samples: np.ndarray) -> Iterator[Window]:
+        return map(self.window, self.encoder.push(samples))
+
+    def finish(self) -> Iterator[Window]:
+        return map(self.window, self.encoder.finish())
+
+    def window(self, encoded: Encoded) -> Window:
+        reduced = np.concatenate([self._past, self._model.prior.reduce(encoded.features)])
+        settled = slice(len(self._past), len(self._past) + encoded.settled)
+        self._past = reduced[: settled.stop][-round(HISTORY_S * RATE) :]
+        return Window(self._model.articulate(reduced, self._hint), settled)

@@ -1,1 +1,0 @@
-"""Choosing real mouths and drawing them into a face."""

@@ -1,1 +1,0 @@
-"""`train`, `render` and `dub`: the stages in order, with progress."""

@@ -1,1 +1,0 @@
-"""Recognising the words in sound, in video, or in both."""

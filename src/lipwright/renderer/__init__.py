@@ -1,0 +1,1 @@
+"""The render loop, and the two things that drive it: sound files and live sound."""

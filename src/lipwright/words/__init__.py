@@ -1,0 +1,1 @@
+"""The paper's word models: their inventory, alignment and decoding."""
