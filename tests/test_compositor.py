@@ -33,7 +33,7 @@ def drawn(avatar, frame, face, exemplar, change=(0, 0, 0, 0, 0)):
 
 
 def measured(pixels):
-    [track] = follow([Frame(number / 25, pixels) for number in range(4)], FaceNetworks())[2]
+    [track] = follow([Frame(number / 25, pixels) for number in range(4)], 25, FaceNetworks())[2]
     return measure(track.posed.shapes[-1])
 
 

@@ -140,6 +140,12 @@ def test_interrupt_drops_the_queue_and_shuts_the_mouth(avatar, sample, openings)
     assert spoken(session, [sound[:100]])[0].utterance == 2
 
 
+@pytest.mark.parametrize(("rate", "frames"), [(25, 3), (60, 7)])
+def test_the_mouth_takes_as_long_to_shut_at_any_frame_rate(avatar, sample, rate, frames):
+    session = lipwright.Session(at_rate(avatar, rate))
+    assert sum(frame.utterance is None for frame in spoken(session, [speech(sample, seconds=0.3)])) == frames
+
+
 def test_utterances_queue_in_order_however_short(avatar):
     session = lipwright.Session(avatar)
     for samples in (1, 0, 1280, 641):

@@ -13,6 +13,7 @@ from scenes import Scene, changes, mouth, r, scene, speech, wav
 
 import lipwright
 from lipwright import LipwrightError
+from lipwright.corpus.discovery import find_clips
 from lipwright.face.geometry import JAW_DROP, LIP_OPENING, LIP_WIDTH
 from lipwright.media.container import probe
 from lipwright.media.frame import planes
@@ -20,6 +21,7 @@ from lipwright.media.video import read_format, read_frames
 from lipwright.motion.acoustic_model import AcousticModel
 from lipwright.motion.open_vocabulary import hint_from
 from lipwright.motion.prior_file import load_prior
+from lipwright.speech import encoder
 from lipwright.speech.encoder import Chunking
 from lipwright.speech.units import SILENT_UNIT
 
@@ -157,6 +159,15 @@ def test_the_footages_own_offset_is_removed(avatar, sample, truth, tmp_path, lat
     shifted = lipwright.train(clips)
     assert shifted.training.offset_ms - avatar.training.offset_ms == pytest.approx(late_ms, abs=11)
     assert r(openings(shifted, speech(sample / "new.flac")), truth["lip_opening"]) > 0.85
+
+
+def test_the_papers_method_finds_the_offset_without_the_speech_encoder(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoder, "encode", lambda *_: pytest.fail("the encoder ran"))
+    clips = [
+        clip._replace(sound=wav(tmp_path / f"{clip.video.stem}.wav", np.roll(speech(clip.video), 16 * 120)))
+        for clip in find_clips(sample / "footage", transcripts=True)[:4]
+    ]
+    assert lipwright.train(clips, method="paper").training.offset_ms == pytest.approx(120, abs=40)  # a frame
 
 
 def test_two_seconds_lean_on_the_prior_and_warn(sample, truth, tmp_path, caplog):

@@ -17,6 +17,7 @@ from lipwright.avatar.avatar import Avatar, opened
 from lipwright.media.container import probe
 from lipwright.media.soundtrack import Passage
 from lipwright.media.writer import SYNTHETIC, check_encoding, likely_bytes
+from lipwright.renderer.loop import RenderOptions
 from lipwright.renderer.output import Output, RenderContext, Rendered
 from lipwright.renderer.track_cache import tracked_video
 from lipwright.runtime.batch import check_none_failed, require_any, run_each, successes
@@ -85,7 +86,7 @@ def render(
     paths = [output / f"{name}.mp4" for name in distinct_stems(sounds)] if batch else [output]
     check_encoding(paths[0], quality)
     options = passage_options(text, only, preview)
-    options = replace(options, render=replace(options.render, mouth_only=mouth_only, compensation=compensation))
+    options = replace(options, render=RenderOptions(mouth_only=mouth_only, compensation=compensation))
     avatar, mix = opened(avatar), Path(soundtrack) if soundtrack else None
     video_format, video_s = format_and_duration(Path(onto)) if onto else (avatar.loop.format, 0.0)
     if mix:

@@ -93,7 +93,7 @@ class Session:
                 self._queue[-1].ended = True
 
     def interrupt(self) -> Interruption:
-        """Drop all queued sound. The mouth is shut by the third frame from now."""
+        """Drop all queued sound. The mouth is shut within 0.12 s."""
         with self._lock:
             number, played = (self._queue[0].number, self._queue[0].played) if self._queue else (None, 0)
             interruption = Interruption(number, played / self.rate, self._queued_s())

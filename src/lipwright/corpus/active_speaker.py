@@ -26,7 +26,7 @@ def active_speaker(
     if face is None:
         scores = [np.sum([clip_of[video].sync_evidence(track) for video, track in one], axis=0).max() for one in people]
         face = int(np.argmax(scores)) + 1
-        if max(scores) < LEAST_CORRELATION * sum(len(track) for _, track in people[face - 1]):
+        if max(scores) < LEAST_CORRELATION * sum(track.duration_s for _, track in people[face - 1]):
             raise LipwrightError(f"{name}: nobody's lips move with the sound; to use a face anyway, give --face {face}")
         if len(people) > 1:
             log.info(

@@ -60,8 +60,8 @@ class ClipAnalysis(Generic[Heard]):
     """The word model's audio stream, where there is a transcript."""
 
     def sync_evidence(self, track: Track) -> np.ndarray:
-        """`sync.cross_correlation` of a face with the sound, summed over its frames."""
-        return len(track) * cross_correlation(self.heard.lip_opening, track.times_s, track.lip_opening)
+        """`sync.cross_correlation` of a face with the sound, times its duration."""
+        return track.duration_s * cross_correlation(self.heard.lip_opening, track.times_s, track.lip_opening)
 
 
 def analyse_clip(

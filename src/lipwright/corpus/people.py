@@ -21,7 +21,7 @@ _FACE_MIDDLE = np.s_[0, 8:-8, 8:-8]
 class PhotographOptions:
     """A face is a photograph if its lips and its very pixels stay as they are, which a living face's seldom do."""
 
-    shortest_frames: int = 12
+    shortest_s: float = 0.48
     """A shorter track is too brief to tell."""
     lip_spread: float = 0.002
     """In eye spans."""
@@ -40,7 +40,7 @@ Person = list[Sighting]
 
 
 def is_photograph(track: Track, options: PhotographOptions = PhotographOptions()) -> bool:
-    if len(track) < options.shortest_frames or track.lip_opening.std() > options.lip_spread:
+    if len(track) < track.frames_in(options.shortest_s) or track.lip_opening.std() > options.lip_spread:
         return False
     middle = track.thumbnails[:: len(track) // options.most_frames + 1, *_FACE_MIDDLE]
     return float(np.abs(middle - np.median(middle, axis=0)).mean()) < options.luma_change

@@ -19,7 +19,7 @@ from lipwright.runtime.errors import LipwrightError
 from lipwright.runtime.progress import Advance
 from lipwright.words.utterances import VIDEO_RATE_HZ
 
-OCCLUSION_MARGIN_FRAMES = 3
+OCCLUSION_MARGIN_S = 0.12
 """An object's edge is there this long before and after it can be told from the face."""
 
 
@@ -68,7 +68,7 @@ class VisualStream(NamedTuple):
 
 
 def usable_frames(track: Track, median_face: np.ndarray) -> np.ndarray:
-    margin = OCCLUSION_MARGIN_FRAMES
+    margin = track.frames_in(OCCLUSION_MARGIN_S)
     occluded = np.convolve(find_occlusion(track, median_face).present, np.ones(2 * margin + 1))
     return track.within(LEARNING_LIMITS) & (occluded[margin : margin + len(track)] == 0)
 

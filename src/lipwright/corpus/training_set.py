@@ -141,10 +141,10 @@ def _measured(
 def _offsets_s(sightings: Sequence[tuple[ClipAnalysis, Track]]) -> dict[ClipAnalysis, float]:
     """How late each clip's sound is."""
     evidence = defaultdict[ClipAnalysis, np.ndarray](lambda: np.zeros(len(sync.OFFSETS_S)))
-    frames = defaultdict[ClipAnalysis, int](int)
+    seen_s = defaultdict[ClipAnalysis, float](float)
     for clip, track in sightings:
         evidence[clip] += clip.sync_evidence(track)
-        frames[clip] += len(track)
+        seen_s[clip] += track.duration_s
     return dict(
-        zip(evidence, sync.offsets_s(np.array([*evidence.values()]), np.array([*frames.values()])), strict=True)
+        zip(evidence, sync.offsets_s(np.array([*evidence.values()]), np.array([*seen_s.values()])), strict=True)
     )

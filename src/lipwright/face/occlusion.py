@@ -23,7 +23,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 class OcclusionOptions:
     """Residuals are scaled so that 1 is the most that a bare face gives. Areas are in thumbnail pixels."""
 
-    block_frames: int = 400
+    block_s: float = 16.0
     """How long one model of the bare face serves."""
     ridge: float = 0.02
     """Of that model's regression, for each frame, on standardised regressors."""
@@ -44,7 +44,7 @@ class OcclusionOptions:
     least_seed_area: int = 4
     least_outside_area: int = 8
     """Of a faint patch, outside the face. With less, the patch is a dimple or a crease."""
-    hold_frames: int = 14
+    hold_s: float = 0.56
     least_held_area: int = 8
     """An object that is leaving the face is followed this long, while it overlaps its last place by this much."""
 
@@ -125,11 +125,11 @@ def _static_residual(median: np.ndarray, usual: np.ndarray, skin: np.ndarray, op
     return ((np.abs(change) / np.array(options.static_limits)[:, None, None]).max(axis=0) * skin).astype(np.float32)
 
 
-def _follow_off_the_face(masks: np.ndarray, residual: np.ndarray, options: OcclusionOptions) -> None:
-    """Keep hold of an object for a while, when it overlaps too little of the face to be found anew."""
+def _follow_off_the_face(masks: np.ndarray, residual: np.ndarray, frames: int, options: OcclusionOptions) -> None:
+    """Keep hold of an object for some frames, when it overlaps too little of the face to be found anew."""
     found = masks.reshape(len(masks), -1).max(axis=1)
     for last in np.flatnonzero(found[:-1] & ~found[1:]).tolist():
-        for frame in range(last + 1, min(last + 1 + options.hold_frames, len(masks))):
+        for frame in range(last + 1, min(last + 1 + frames, len(masks))):
             strong = (residual[frame] > options.strong_residual).astype(np.uint8)
             _, blobs = cv2.connectedComponents(strong, connectivity=4)
             held = np.bincount(blobs[masks[frame - 1] & (blobs > 0)]) >= options.least_held_area
@@ -143,7 +143,7 @@ def find_occlusion(track: Track, usual: np.ndarray, options: OcclusionOptions = 
     shapes, cameras, angles = track.posed
     regressors = np.hstack([measure(shapes)[:, : JAW_DROP + 1], angles])
     masks, hidden = np.zeros((len(track), THUMBNAIL_SIDE, THUMBNAIL_SIDE), bool), np.zeros(len(track))
-    for block in np.array_split(np.arange(len(track)), -(-len(track) // options.block_frames)):
+    for block in np.array_split(np.arange(len(track)), -(-len(track) // track.frames_in(options.block_s))):
         skin, _ = _zones(shapes[block].mean(axis=0), cameras[block].mean(axis=0))
         if not skin.any():
             continue
@@ -157,7 +157,9 @@ def find_occlusion(track: Track, usual: np.ndarray, options: OcclusionOptions = 
             masks[frame] = _objects(own_residual, own_skin & skin, lips, options)
             hidden[frame] = masks[frame, lips].sum() / max(lips.sum(), 1)
         for way in (1, -1):
-            _follow_off_the_face(masks[block[0] : block[-1] + 1][::way], residual[::way], options)
+            _follow_off_the_face(
+                masks[block[0] : block[-1] + 1][::way], residual[::way], track.frames_in(options.hold_s), options
+            )
     return Occlusion(masks, hidden)
 
 

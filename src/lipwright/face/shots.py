@@ -11,7 +11,7 @@ import numpy as np
 class CutOptions:
     """Changes are mean absolute differences of luma, in whichever twelfth of the picture changed most."""
 
-    history_frames: int = 6
+    history_s: float = 0.24
     """The recent change is the greatest in this time."""
     least_change: float = 5.0
     ratio: float = 4.0
@@ -23,10 +23,10 @@ class CutOptions:
 class CutDetector:
     """A cut is a change far greater than those just before it, anywhere in the picture."""
 
-    def __init__(self, options: CutOptions = CutOptions()) -> None:
+    def __init__(self, rate: float, options: CutOptions = CutOptions()) -> None:
         self._options = options
         self._last: np.ndarray | None = None
-        self._changes: deque[float] = deque(maxlen=options.history_frames)
+        self._changes: deque[float] = deque(maxlen=max(round(options.history_s * rate), 1))
 
     def starts_shot(self, luma: np.ndarray) -> bool:
         options = self._options

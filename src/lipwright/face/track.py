@@ -59,6 +59,14 @@ class Track:
         """The usual time from one frame to the next."""
         return float(np.median(np.diff(self.times_s)))
 
+    @property
+    def duration_s(self) -> float:
+        return len(self) * self.frame_s
+
+    def frames_in(self, seconds: float) -> int:
+        """At least one."""
+        return max(round(seconds / self.frame_s), 1)
+
     @cached_property
     def posed(self) -> Posed:
         return pose(self.points)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lipwright.face import geometry, identity
 from lipwright.face.crop import crop, square
@@ -31,8 +32,10 @@ class TrackerOptions:
     """How often the mesh is fitted to a new face. A detection is loose, and each fit frames the next one better."""
     same_face_distance: float = 0.35
     """Regions whose centres are nearer than this share of their side hold the same face."""
-    identity_every_frames: int = 12
+    identity_every_s: float = 0.48
     """How often the identity descriptor and the skin's luma are sampled."""
+    smoothing_s: float = 0.08
+    """The half-width of the filter that calms the mesh's jitter."""
     search_every_s: float = 1.0
     idle_search_every_s: float = 0.1
     """How often the detector looks for new faces, while some are followed and while none is."""
@@ -52,7 +55,7 @@ def track_faces(path: Path, *, advance: Advance = lambda seconds: None, decode_a
     if not hasattr(_local, "networks"):
         _local.networks = FaceNetworks()
     frames = ahead(read_frames(path), 8) if decode_ahead else read_frames(path)
-    return FaceTracks(video_format, origin_s, *follow(frames, _local.networks, advance))
+    return FaceTracks(video_format, origin_s, *follow(frames, float(video_format.rate), _local.networks, advance))
 
 
 def _thumbnail(pixels: np.ndarray, region: np.ndarray) -> np.ndarray:
@@ -60,17 +63,20 @@ def _thumbnail(pixels: np.ndarray, region: np.ndarray) -> np.ndarray:
     return np.stack([cv2.resize(y, u.shape, interpolation=cv2.INTER_AREA), u, v])
 
 
-def _smooth(points: np.ndarray) -> None:
-    """Calm the mesh's jitter in place, by a Savitzky-Golay filter. The lips open and shut too fast for it."""
+def _smooth(points: np.ndarray, half: int) -> None:
+    """Apply a quadratic Savitzky-Golay filter in place, but not to the lips' heights, which move too fast for it."""
+    if half < 2 or len(points) <= 2 * half:
+        return
+    weights = np.linalg.pinv(np.vander(np.arange(-half, half + 1), 3))[-1]
     for slow in (points[:, geometry.AROUND :], points[:, : geometry.AROUND, 0]):
-        slow[2:-2] = (17 * slow[2:-2] + 12 * (slow[1:-3] + slow[3:-1]) - 3 * (slow[:-4] + slow[4:])) / 35
+        slow[half:-half] = sliding_window_view(slow, len(weights), axis=0) @ weights
 
 
 class _OpenTrack:
     """A track that is still being followed."""
 
-    def __init__(self, first: int, region: np.ndarray, options: TrackerOptions) -> None:
-        self.first, self.region, self._options = first, region, options
+    def __init__(self, first: int, region: np.ndarray, rate: float, options: TrackerOptions) -> None:
+        self.first, self.region, self._rate, self._options = first, region, rate, options
         self._rows: list[tuple[float, np.ndarray, np.ndarray, np.ndarray]] = []
         self._gradients, self._skin_lumas = np.zeros((), np.float32), list[float]()
 
@@ -82,7 +88,7 @@ class _OpenTrack:
             points, self.region = found[0][geometry.KEPT], found[1]
         [shape], [camera], _ = geometry.pose(points[None])
         features = mouth_features(crop(frame.pixels, geometry.mouth_region(shape, camera), MOUTH_SIDE))
-        if len(self._rows) % self._options.identity_every_frames == 0:
+        if len(self._rows) % max(round(self._options.identity_every_s * self._rate), 1) == 0:
             portrait = planes(crop(frame.pixels, geometry.portrait_region(camera), identity.PORTRAIT_SIDE))[0]
             self._gradients = self._gradients + identity.oriented_gradients(portrait)
             self._skin_lumas.append(float(np.median(portrait[_CHEEKS])))
@@ -100,7 +106,7 @@ class _OpenTrack:
         if len(self._rows) < SHORTEST_TRACK:
             return []
         times_s, points, features, thumbnails = (np.array(column) for column in zip(*self._rows, strict=True))
-        _smooth(points)
+        _smooth(points, round(self._options.smoothing_s * self._rate))
         descriptor, skin_luma = identity.descriptor(self._gradients), float(np.median(self._skin_lumas))
         return [Track(self.first, times_s, points, features, thumbnails, descriptor, skin_luma)]
 
@@ -132,13 +138,14 @@ class _SearchSchedule:
 
 def follow(
     frames: Iterable[Frame],
+    rate: float,
     networks: FaceNetworks,
     advance: Advance = lambda seconds: None,
     options: TrackerOptions = TrackerOptions(),
 ) -> tuple[np.ndarray, np.ndarray, list[Track]]:
-    """The frames' times, the first frame of each shot, and the tracks."""
+    """The frames' times, the first frame of each shot, and the tracks. `rate` is the usual frames a second."""
     times_s, cuts, tracks, following = list[float](), list[int](), list[Track](), list[_OpenTrack]()
-    cut_detector, schedule = CutDetector(), _SearchSchedule(options)
+    cut_detector, schedule = CutDetector(rate), _SearchSchedule(options)
 
     def is_followed(region: np.ndarray) -> bool:
         return any(track.holds_face_of(region) for track in following)
@@ -156,7 +163,7 @@ def follow(
                 tracks += track.close()
         for region in schedule.regions(frame, changed=cut or len(following) < len(before), idle=not following):
             for face in networks.detect(frame.pixels, region):
-                new = _OpenTrack(index, face, options)
+                new = _OpenTrack(index, face, rate, options)
                 if len(following) < options.most_faces and not is_followed(face) and new.step(frame, networks):
                     following.append(new)
     tracks += [closed for track in following for closed in track.close()]

@@ -116,9 +116,11 @@ class DefaultModel:
     def stream(self, chunking: Chunking, hint: Hint) -> "_Stream":
         return _Stream(self, ArticulationStream(AcousticModel(self.prior, self.options.graph), chunking, hint))
 
-    def synthesizer(self, bank: Bank, *, compensation: bool = True) -> "_Synthesizer":
+    def synthesizer(self, bank: Bank, frame_s: float, *, compensation: bool = True) -> "_Synthesizer":
         """Exemplars are drawn whole, so there is nothing to compensate for."""
-        return _Synthesizer(UnitSelector(bank, self.options.selection), Compositor(bank, self.options.compositor))
+        return _Synthesizer(
+            UnitSelector(bank, frame_s, self.options.selection), Compositor(bank, self.options.compositor)
+        )
 
     def estimate_features(self, samples: np.ndarray, times_s: np.ndarray, bank: Bank) -> None:
         return None

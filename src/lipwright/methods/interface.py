@@ -51,7 +51,7 @@ class TrainedModel(Protocol[Kind]):
     def stream(self, chunking: Chunking, hint: Hint) -> TargetStream[Kind]:
         """A fresh stream from sound to targets. A method that cannot keep to the chunking raises an error."""
 
-    def synthesizer(self, bank: Bank, *, compensation: bool = True) -> Synthesizer[Kind]: ...
+    def synthesizer(self, bank: Bank, frame_s: float, *, compensation: bool = True) -> Synthesizer[Kind]: ...
 
     def estimate_features(self, samples: np.ndarray, times_s: np.ndarray, bank: Bank) -> np.ndarray | None:
         """The (times, 98) visual features for a sound, if the method estimates them before it draws."""

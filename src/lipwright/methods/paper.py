@@ -11,18 +11,16 @@ from lipwright.face.crop import crop, paste
 from lipwright.face.features import FEATURES, MOUTH_SIDE, mouth_features, mouth_picture
 from lipwright.face.geometry import mouth_region
 from lipwright.face.normalisation import exposure
-from lipwright.methods.default import DefaultMethod
 from lipwright.methods.interface import Trained, WordOptions
-from lipwright.motion.acoustic_model import Articulation
 from lipwright.motion.conversion import Converter
 from lipwright.motion.open_vocabulary import Hint
 from lipwright.motion.targets import NO_STATE, FeatureTargets
 from lipwright.motion.trajectory import Trajectory
 from lipwright.runtime.errors import LipwrightError
-from lipwright.runtime.files import StrPath
 from lipwright.runtime.progress import Progress
 from lipwright.speech import plp
 from lipwright.speech.encoder import OFFLINE, Chunking
+from lipwright.speech.envelope import Envelope, EnvelopeOptions, envelope
 from lipwright.synthesis.bank import Bank
 from lipwright.synthesis.base_faces import BaseFaces
 from lipwright.synthesis.compositor import Compositor, CompositorOptions
@@ -40,28 +38,25 @@ class PaperOptions:
     """These three are as for `Converter`."""
     rest_quantile: float = 0.2
     """The mouth rests as the median of the exemplars whose lip opening is within this quantile."""
+    envelope: EnvelopeOptions = EnvelopeOptions()
+    """The speaker and the sync are found by loudness, so that this method needs no speech network."""
     compositor: CompositorOptions = CompositorOptions()
 
 
 @dataclass(frozen=True)
 class PaperMethod:
-    sync: DefaultMethod
     options: PaperOptions = PaperOptions()
     name: ClassVar[str] = "paper"
     needs_transcripts: ClassVar[bool] = True
 
-    @classmethod
-    def with_prior(cls, path: StrPath | None = None) -> "PaperMethod":
-        return cls(DefaultMethod.with_prior(path))
+    def analyse(self, chunks: Iterable[np.ndarray]) -> Envelope:
+        return envelope(chunks, self.options.envelope)
 
-    def analyse(self, chunks: Iterable[np.ndarray]) -> Articulation:
-        return self.sync.analyse(chunks)
-
-    def word_features(self, samples: np.ndarray, heard: Articulation | None = None) -> np.ndarray:
+    def word_features(self, samples: np.ndarray, heard: Envelope | None = None) -> np.ndarray:
         return plp.plp(samples)
 
     def train(
-        self, training: TrainingSet[Articulation], words: WordOptions, progress: Progress, scheduler: str | None = None
+        self, training: TrainingSet[Envelope], words: WordOptions, progress: Progress, scheduler: str | None = None
     ) -> Trained:
         model = words.fit(training, progress, rate_hz=plp.RATE_HZ, strict=True)
         aligned = {clip: model.align(utterance) for clip, utterance in training.utterances().items()}
@@ -96,7 +91,7 @@ class PaperModel:
         paths, iterations, weights = self.options.paths, self.options.iterations, self.options.posterior_weights
         return _Stream(Converter(self.words, paths=paths, iterations=iterations, posterior_weights=weights))
 
-    def synthesizer(self, bank: Bank, *, compensation: bool = True) -> "_Synthesizer":
+    def synthesizer(self, bank: Bank, frame_s: float, *, compensation: bool = True) -> "_Synthesizer":
         return _Synthesizer(bank, Compositor(bank, self.options.compositor), compensation)
 
     def estimate_features(self, samples: np.ndarray, times_s: np.ndarray, bank: Bank) -> np.ndarray:

@@ -37,7 +37,7 @@ class AdaptationOptions:
     penalties: tuple[float, ...] = (1.0, 3.0, 10.0, 100.0)
     """The ridge penalties that cross-validation chooses from, for each target."""
     folds: int = 5
-    fold_block_frames: tuple[int, int] = (3, 100)
+    fold_block_s: tuple[float, float] = (0.12, 4.0)
     """The shortest and the longest stretch that is held out whole. Neighbouring frames would give each other away."""
     initial_slope: float = 0.7
     """The weights are drawn towards the prior's own measures, at this share of the person's spread."""
@@ -51,6 +51,10 @@ class TrainingSegment(NamedTuple):
     articulation: Articulation
     times_s: np.ndarray
     targets: MouthTargets
+
+
+def frame_period_s(segments: Sequence[TrainingSegment]) -> float:
+    return float(np.median(np.concatenate([np.diff(segment.times_s) for segment in segments])))
 
 
 def feature_count(prior: Prior) -> int:
@@ -112,8 +116,10 @@ def _initial_weights(points: int, measures: np.ndarray, real: np.ndarray, option
     return weights
 
 
-def _folds(frames: int, options: AdaptationOptions) -> list[np.ndarray]:
-    block = int(np.clip(frames // (2 * options.folds), *options.fold_block_frames))
+def _folds(frames: int, frame_s: float, options: AdaptationOptions) -> list[np.ndarray]:
+    block = int(
+        np.clip(frames // (2 * options.folds), *np.maximum(np.round(np.divide(options.fold_block_s, frame_s)), 1))
+    )
     return [np.flatnonzero(np.arange(frames) // block % options.folds == fold) for fold in range(options.folds)]
 
 
@@ -130,7 +136,10 @@ def fit_adaptation(
     chosen = np.sort(np.random.default_rng(0).permutation(len(features))[:MAX_INDUCING_POINTS])
     points = features[chosen].astype(np.float16).astype(np.float32)
     bandwidth = max(2 * float(features.var(axis=0).sum()) / options.rbf_gamma, 1.0)
-    initial, folds = _initial_weights(len(points), measures, real, options), _folds(len(features), options)
+    initial, folds = (
+        _initial_weights(len(points), measures, real, options),
+        _folds(len(features), frame_period_s(segments), options),
+    )
     bases = [_basis(features[fold], measures[fold], points, bandwidth) for fold in folds]
     normal_equations = []
     for fold, basis in zip(folds, bases, strict=True):

@@ -9,7 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lipwright.face.geometry import LIP_OPENING
 from lipwright.motion.acoustic_model import Articulation
 from lipwright.motion.activity import ActivityOptions, streaming_activity
-from lipwright.motion.adaptation import AdaptationOptions, SpeakerAdaptation, TrainingSegment, fit_adaptation
+from lipwright.motion.adaptation import (
+    AdaptationOptions,
+    SpeakerAdaptation,
+    TrainingSegment,
+    fit_adaptation,
+    frame_period_s,
+)
 from lipwright.motion.series import at_times, correlation, ramp
 from lipwright.motion.targets import MOUTH_DIMENSIONS, MouthTargets
 from lipwright.speech.encoder import RATE
@@ -28,7 +34,7 @@ class DynamicsOptions:
     """The most by which a target's spread is scaled up to the real one."""
     match_quantiles: bool = True
     """Whether the lip opening is given the real one's distribution, and not only its mean and spread."""
-    quantile_prior_frames: int = 250
+    quantile_prior_s: float = 10.0
     """With this much footage, its quantiles and a straight line have an equal say."""
     most_shut_opening: float = 0.005
     """The least opening is never more than this."""
@@ -117,18 +123,18 @@ def fit_mouth_model(
         lead_s,
         real.mean(axis=0),
         np.clip(real.std(axis=0) / (spreads + 1e-9), 1, options.most_gain),
-        _opening_curve(held_out.lip_opening, real[:, LIP_OPENING], options),
+        _opening_curve(held_out.lip_opening, real[:, LIP_OPENING], len(real) * frame_period_s(segments), options),
         _rest(real, speech, options),
     )
     activity = np.concatenate([streaming_activity(one.articulation, one.times_s, options.activity) for one in segments])
     return model, correlation(model.with_full_range(held_out, activity).lip_opening, real[:, LIP_OPENING])
 
 
-def _opening_curve(predicted: np.ndarray, real: np.ndarray, options: DynamicsOptions) -> np.ndarray:
+def _opening_curve(predicted: np.ndarray, real: np.ndarray, footage_s: float, options: DynamicsOptions) -> np.ndarray:
     curve = np.array([np.quantile(predicted, QUANTILES), np.quantile(real, QUANTILES)])
     straight = real.mean() + (curve[0] - predicted.mean()) * real.std() / (predicted.std() + 1e-9)
-    prior_frames, frames = options.quantile_prior_frames, len(real) * options.match_quantiles
-    curve[1] += (np.maximum(straight, curve[1, 0]) - curve[1]) * prior_frames / (prior_frames + frames)
+    straight_share = options.quantile_prior_s / (options.quantile_prior_s + footage_s * options.match_quantiles)
+    curve[1] += (np.maximum(straight, curve[1, 0]) - curve[1]) * straight_share
     curve[:, -1] += 2 * (curve[:, -1] - curve[:, -2])  # the last segment goes on, for louder speech than was seen
     curve[1, 0] = min(curve[1, 0], options.most_shut_opening)
     return curve

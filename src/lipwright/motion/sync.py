@@ -10,10 +10,10 @@ HIGH_PASS_S = 0.4
 """The half-width of the running mean that is taken out, so that syllables are compared and not sentences."""
 LEAST_SEEN_SPREAD, LEAST_EXPECTED_SPREAD = 0.004, 0.1
 """In eye spans, and in standard deviations. They keep a still mouth, or silence, from correlating by chance."""
-POOLED_FRAMES = 750
+POOLED_S = 30
 """What all the clips say together counts for as much as this much of one clip."""
-OFFSET_PENALTY = 400
-"""In frames of perfect correlation, for an offset of a second, and by its square. Small offsets are the likelier."""
+OFFSET_PENALTY = 16
+"""In seconds of perfect correlation, for an offset of a second, and by its square. Small offsets are the likelier."""
 SLOWEST_RATE = 24
 """In frames a second. A slower recording is taken to slip by frames of this length."""
 
@@ -34,9 +34,9 @@ def cross_correlation(expected: np.ndarray, times_s: np.ndarray, opening: np.nda
     return seen @ heard / np.sqrt(seen_power * ((heard**2).sum(axis=0) + LEAST_EXPECTED_SPREAD**2 * len(seen)))
 
 
-def offsets_s(evidence: np.ndarray, frames: np.ndarray) -> list[float]:
-    """Each clip's delay of sound after picture, given its cross-correlation summed over that many frames."""
-    pooled = min(sum(frames), POOLED_FRAMES) * (np.sum(evidence, axis=0) / max(sum(frames), 1))
+def offsets_s(evidence: np.ndarray, seen_s: np.ndarray) -> list[float]:
+    """Each clip's delay of sound after picture, given its cross-correlation times the seconds that its face is seen."""
+    pooled = min(sum(seen_s), POOLED_S) * np.sum(evidence, axis=0) / sum(seen_s)
     return [float(OFFSETS_S[np.argmax(own + pooled - OFFSET_PENALTY * OFFSETS_S**2)]) for own in evidence]
 
 

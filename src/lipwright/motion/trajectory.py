@@ -10,8 +10,6 @@ from lipwright.motion.targets import Targets
 
 Kind = TypeVar("Kind", bound=Targets)
 Kind_co = TypeVar("Kind_co", bound=Targets, covariant=True)
-RELAX_S = 0.2
-"""How long the mouth takes to come to rest after the sound has ended."""
 
 
 class TargetStream(Protocol[Kind_co]):
@@ -60,7 +58,7 @@ class Trajectory(Generic[Kind]):
         targets = rows.at(times_s - self._dropped / rate, rate)
         done = int(np.clip(times_s[-1] * rate - self._dropped - 1, 0, len(rows) - 1))
         self._rows, self._dropped = self._rows[done:], self._dropped + done
-        return targets.towards(self._rest, np.clip((times_s - self.end_s) / RELAX_S, 0, 1))
+        return targets
 
     def of_whole(self, samples: np.ndarray, times_s: np.ndarray) -> Kind:
         """The targets for a sound that is all here."""

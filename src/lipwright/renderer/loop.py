@@ -19,7 +19,7 @@ class RenderOptions:
     """Give the 64x64 mouth in place of the whole frame."""
     compensation: bool = True
     """The paper's high-frequency compensation."""
-    transition_frames: int = 3
+    transition_s: float = 0.12
     """How long the mouth takes to pass from one speech to another, or to or from rest."""
 
 
@@ -27,27 +27,31 @@ class Renderer:
     """Makes a base video's frames in order, with the mouth following one trajectory at a time, or at rest."""
 
     def __init__(self, avatar: Avatar, base: BaseVideo, options: RenderOptions = RenderOptions()) -> None:
-        self.base, self._options, self._pixels = base, options, base.pixels()
-        synthesizer = avatar.model.synthesizer(avatar.bank, compensation=options.compensation)
+        self.base, self._pixels, frame_s = base, base.pixels(), float(1 / base.format.rate)
+        self._transition = max(round(options.transition_s / frame_s), 1)
+        synthesizer = avatar.model.synthesizer(avatar.bank, frame_s, compensation=options.compensation)
         self._draw = synthesizer.mouths if options.mouth_only else synthesizer.faces
         self.number = 0
         """Of the next frame."""
         self._speech: Trajectory | None = None
-        self._start_s, self._since_change = 0.0, options.transition_frames
+        self._start_s, self._since_change = 0.0, self._transition
         self._rest = self._shown = self._changed_from = avatar.model.rest(avatar.bank)
 
     @property
     def at_rest(self) -> bool:
-        return self._speech is None and self._since_change >= self._options.transition_frames
+        return self._speech is None and self._since_change >= self._transition
 
     def upcoming_s(self, count: int) -> np.ndarray:
         """The times of the next frames."""
         return self.base.times_at(self.number + np.arange(count))
 
-    def follow(self, speech: Trajectory | None, start_s: float = 0.0) -> None:
-        """From the next frame on, follow a speech whose sound starts at `start_s`, or with None, rest."""
+    def follow(self, speech: Trajectory | None, start_s: float = 0.0, *, at_once: bool = False) -> None:
+        """From the next frame on, follow a speech whose sound starts at `start_s`, until it ends. With None, rest.
+
+        The mouth passes to it gradually, unless `at_once`.
+        """
         if speech is not self._speech:
-            self._changed_from, self._since_change = self._shown, 0
+            self._changed_from, self._since_change = self._shown, self._transition * at_once
         self._speech, self._start_s = speech, start_s
 
     def pull(self, count: int, opacities: np.ndarray | float = 1.0) -> Iterator[Frame]:
@@ -63,8 +67,13 @@ class Renderer:
 
     def _advance(self, count: int) -> Targets:
         times_s = self.upcoming_s(count)
+        if self._speech and times_s[-1] >= self._start_s + self._speech.end_s:
+            sounding = int(np.searchsorted(times_s, self._start_s + self._speech.end_s))
+            parts = [self._advance(sounding)] if sounding else []
+            self.follow(None)
+            return self._rest.concatenate([*parts, self._advance(count - sounding)])
         targets = self._speech.at(times_s - self._start_s) if self._speech else self._rest[np.zeros(count, int)]
-        progress = (self._since_change + 1 + np.arange(count)) / self._options.transition_frames
+        progress = (self._since_change + 1 + np.arange(count)) / self._transition
         targets = targets.towards(self._changed_from, np.maximum(1 - progress, 0))
         self._shown, self.number, self._since_change = targets[-1:], self.number + count, self._since_change + count
         return targets

@@ -16,7 +16,7 @@ from lipwright.runtime.times import Span
 from lipwright.synthesis.base_faces import fade
 from lipwright.synthesis.base_video import BaseVideo
 
-BATCH_FRAMES = 100
+BATCH_S = 4.0
 """How far ahead unit selection looks."""
 SLIVER = 0.3
 """Sound that fills less than this share of a last frame, as a codec's padding does, does not earn that frame."""
@@ -25,7 +25,7 @@ WHOLE: Span = (0.0, np.inf)
 
 @dataclass(frozen=True)
 class PassageOptions:
-    render: RenderOptions = RenderOptions(transition_frames=1)
+    render: RenderOptions = RenderOptions()
     hint: Hint = ()
     spliced: bool = False
     """Draw only while a passage lasts, fading from and back to the real mouth."""
@@ -62,8 +62,8 @@ def render_passages(
     renderer, (first_s, last_s) = Renderer(avatar, base, options.render), options.range_s
     for passage, next_s in zip(passages, [*(later.at_s for later in passages[1:]), np.inf], strict=True):
         reader = _PassageReader(avatar, passage, options.hint)
-        renderer.follow(reader.trajectory, passage.at_s)
-        while len(times_s := _before(renderer.upcoming_s(BATCH_FRAMES), min(next_s, last_s))):
+        renderer.follow(reader.trajectory, passage.at_s, at_once=not renderer.number)
+        while len(times_s := _before(renderer.upcoming_s(round(BATCH_S * base.format.rate)), min(next_s, last_s))):
             reader.read_until(times_s[-1])
             if next_s == np.inf:
                 sounding = len(_before(times_s + SLIVER / float(base.format.rate), reader.span_s[1]))

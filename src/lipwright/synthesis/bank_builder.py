@@ -17,7 +17,7 @@ from lipwright.synthesis.bank import Bank
 
 @dataclass(frozen=True)
 class BankOptions:
-    run_frames: int = 6
+    run_s: float = 0.24
     """Exemplars are kept in runs this long, so that a path through them can follow real movement."""
     jpeg_bytes: float = 1.6
     """A generous guess at a patch's size, for each square of its eye span in pixels."""
@@ -77,7 +77,7 @@ def choose_exemplars(tracks: Sequence[TrainingTrack], options: BankOptions = Ban
     coordinates = np.hstack([targets.measures[:, : JAW_DROP + 1], targets.appearance[:, :2]])
     cells = np.floor(coordinates / (coordinates.std(axis=0) + 1e-9) * options.cells_per_deviation)
     _, cell, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
-    run = np.arange(len(frames)) // options.run_frames
+    run = np.arange(len(frames)) // tracks[0].track.frames_in(options.run_s)
     rarity = np.bincount(run, 1 / counts[cell.ravel()])
     # Weighted sampling without replacement, seeded so that the same footage gives the same bank.
     draws = np.random.default_rng(0).exponential(size=len(rarity)) / (rarity + 1e-12)
@@ -93,7 +93,9 @@ def assemble_bank(
     """`states` has the word model's state in each frame, for the tracks that have been aligned."""
     frames = list(cut_outs)
     while sum(len(cut_outs[frame].jpeg) for frame in frames) > bank.MAX_BYTES:  # drop every eighth run
-        frames = [frame for index, frame in enumerate(frames) if index // options.run_frames % 8 != 7]
+        frames = [
+            frame for index, frame in enumerate(frames) if index // tracks[0].track.frames_in(options.run_s) % 8 != 7
+        ]
     cuts, index_of = [cut_outs[frame] for frame in frames], {frame: index for index, frame in enumerate(frames)}
 
     def gathered(columns: Mapping[TrainingTrack, np.ndarray]) -> np.ndarray:

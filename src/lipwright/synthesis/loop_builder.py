@@ -27,7 +27,7 @@ class LoopOptions:
     """That worth is halved at this distance from the typical `bank.conditions`."""
     trim_share: float = 1 / 8
     """How much of each end may be given up, to turn back where the head is still."""
-    speed_smoothing_frames: int = 2
+    speed_smoothing_s: float = 0.08
     """The half-width of the window over which the head's speed is averaged."""
 
 
@@ -43,7 +43,10 @@ class Stretch(NamedTuple):
     def stillest(self, among: np.ndarray, options: LoopOptions) -> int:
         """The frame at which the head moves least, so that turning back there shows no jolt."""
         velocities = np.gradient(self.source.track.points[:, FACE_POINTS:, :2], axis=0)
-        speed, half = np.linalg.norm(velocities, axis=2).mean(axis=1), options.speed_smoothing_frames
+        speed, half = (
+            np.linalg.norm(velocities, axis=2).mean(axis=1),
+            self.source.track.frames_in(options.speed_smoothing_s),
+        )
         triangle = half + 1 - np.abs(np.arange(-half, half + 1))
         return int(among[np.argmin(np.convolve(np.pad(speed, half, "edge"), triangle, "valid")[among])])
 

@@ -26,6 +26,8 @@ class SelectionOptions:
     join_weight: float = 1.0
     join_cost: float = 0.5
     """The cost of leaving the footage's own order: for each unit of squared change that it makes, and in itself."""
+    cost_period_s: float = 0.04
+    """A target cost is incurred once in this time, so joins are as frequent at any frame rate."""
     candidates: int = 40
     """How many exemplars of the least target cost are tried in each frame."""
     survivors: int = 6
@@ -35,7 +37,8 @@ class SelectionOptions:
 class UnitSelector:
     """The best path through the bank: near the targets, in the face's pose and light, sharp, and continuous."""
 
-    def __init__(self, bank: Bank, options: SelectionOptions = SelectionOptions()) -> None:
+    def __init__(self, bank: Bank, frame_s: float, options: SelectionOptions = SelectionOptions()) -> None:
+        self._join_scale = options.cost_period_s / frame_s
         self._options, self._successors, self._last = options, bank.successors.astype(np.int64), -1
         measures, appearance = np.split(self._compressed(bank.targets).std(axis=0) + 1e-6, [len(MEASURES)])
         appearance_scale = np.full_like(appearance, options.appearance_weight / np.linalg.norm(appearance))
@@ -60,7 +63,12 @@ class UnitSelector:
         costs = self._own_costs - 2 * self._position(targets, conditions) @ self._positions.T
         count = min(options.candidates, costs.shape[1])
         nearest = np.argpartition(costs, count - 1, axis=1)[:, :count].copy()
-        joins = self._join_features, self._successors, float(options.join_weight), float(options.join_cost)
+        joins = (
+            self._join_features,
+            self._successors,
+            self._join_scale * options.join_weight,
+            self._join_scale * options.join_cost,
+        )
         path = _viterbi(costs, nearest, min(count, options.survivors), self._last, *joins)
         self._last = int(path[-1])
         return path
@@ -92,7 +100,7 @@ def _viterbi(
                 total = totals[i]
                 if total >= best:
                     break
-                if candidate != before[i] and candidate != successors[before[i]]:
+                if (frame or last >= 0) and candidate != before[i] and candidate != successors[before[i]]:
                     change = np.float32(0)
                     for k in range(join_features.shape[1]):
                         change += (join_features[candidate, k] - join_features[before[i], k]) ** 2
