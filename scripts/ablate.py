@@ -1,71 +1,65 @@
-"""What each part of the default method adds: change its options, train again, and measure the drawn mouth.
+"""What each part of the default method adds: take it away by its options, and score the drawn mouth.
 
-    python scripts/ablate.py TRAINING_FOLDER TEST_FOLDER OTHER_VOICES_FOLDER
+    python scripts/ablate.py FOOTAGE TEST_FOLDER
 
-The first two folders are of one talker. Figures come from Lipwright's own tracker.
+An avatar of the footage says the sound of each test clip. The figures are those of score_sync.py.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
+from score_sync import FIGURES, faces, score
 
 import lipwright
 from lipwright.corpus.discovery import find_clips
 from lipwright.corpus.training_set import build_training_set
-from lipwright.face.geometry import LIP_OPENING, LIP_WIDTH, measure
-from lipwright.face.track import Track
-from lipwright.face.tracker import track_faces
 from lipwright.methods.default import DefaultMethod, DefaultOptions
 from lipwright.methods.interface import WordOptions
-from lipwright.motion.mouth_model import DynamicsOptions
+from lipwright.motion.adaptation import AdaptationOptions
+from lipwright.motion.articulators import ARTICULATORS
+from lipwright.motion.dynamics import DynamicsOptions
+from lipwright.motion.mouth_model import MouthOptions
 from lipwright.motion.open_vocabulary import GraphOptions
+from lipwright.motion.own_voice import OwnVoiceOptions
 from lipwright.motion.prior_file import load_prior
-from lipwright.motion.series import correlation
 from lipwright.synthesis.unit_selection import SelectionOptions
 
-WITHOUT = {
-    "Nothing": DefaultOptions(),
-    "The DBN": DefaultOptions(graph=None),
-    "Asynchrony": DefaultOptions(graph=GraphOptions(lips_first=0)),
-    "Dynamics": DefaultOptions(dynamics=DynamicsOptions(match_quantiles=False, closure_depth=0, sharpening=0)),
-    "Join costs": DefaultOptions(selection=SelectionOptions(join_weight=0, join_cost=0)),
+# With no posteriors to go by, the bias is raised so that closures are still made.
+_BY_OPENING_ALONE = DynamicsOptions(
+    closure_bias=1.4, bilabial_weight=0, labiodental_weight=0, rounded_weight=0, labiodental_ramp=(1, 2)
+)
+VARIANTS = {
+    "As shipped": DefaultOptions(),
+    "No articulator posteriors": DefaultOptions(
+        phonetic_share=0,
+        mouth=MouthOptions(adaptation=AdaptationOptions(rounding=(0, 0)), dynamics=_BY_OPENING_ALONE),
+        selection=SelectionOptions(articulator_weights=(0,) * len(ARTICULATORS)),
+    ),
+    "Posteriors frame by frame, with no DBN": DefaultOptions(graph=None),
+    "A DBN with no asynchrony": DefaultOptions(graph=GraphOptions(lips_first=0)),
+    "Every voice taken for their own": DefaultOptions(
+        mouth=MouthOptions(own_voice=OwnVoiceOptions(voice_distances=(2e6, 1e6)))
+    ),
+    "No sharpening or closures": DefaultOptions(mouth=MouthOptions(dynamics=None)),
+    "No join costs": DefaultOptions(selection=SelectionOptions(join_weight=0, join_cost=0)),
 }
 
 
-def face(video: Path) -> Track:
-    return max(track_faces(video).tracks, key=len)
-
-
-def pooled_r(made: list[Track], real: list[Track], column: int) -> float:
-    pairs = [
-        [measure(track.posed.shapes)[: min(map(len, two)), column] for track in two]
-        for two in zip(made, real, strict=True)
-    ]
-    return correlation(*(np.concatenate([pair[side] - pair[side].mean() for pair in pairs]) for side in (0, 1)))
-
-
-def jerk(tracks: list[Track]) -> float:
-    return float(np.mean([np.abs(np.diff(track.thumbnails[:, 0].astype(float), 2, axis=0)).mean() for track in tracks]))
-
-
-def main(footage: Path, test: Path, others: Path) -> None:
-    tests = [[clip.video for clip in find_clips(folder, transcripts=False)] for folder in (test, others)]
-    own, strangers = ([face(video) for video in videos] for videos in tests)
-    print("| Without | Opening r | Width r | Jerk | Other voices |\n|" + " --- |" * 5)
-    for name, options in WITHOUT.items():
-        method = DefaultMethod(load_prior(), options)
-        training = build_training_set(find_clips(footage, transcripts=False), method)
+def main(footage: Path, tests: Path) -> None:
+    clips, videos = find_clips(footage, transcripts=False), [c.video for c in find_clips(tests, transcripts=False)]
+    real, graphs = faces(videos), {options.graph for options in VARIANTS.values()}
+    sets = {graph: build_training_set(clips, DefaultMethod(load_prior(), DefaultOptions(graph))) for graph in graphs}
+    print("| Variant | " + " | ".join(FIGURES) + " |\n|" + " --- |" * (len(FIGURES) + 1))
+    for name, options in VARIANTS.items():
+        method, training = DefaultMethod(load_prior(), options), sets[options.graph]
         avatar = lipwright.Avatar.of(training, method.train(training, WordOptions(), lambda *_: None))
         with tempfile.TemporaryDirectory() as folder:
-            made, dubbed = ([face(one.path) for one in lipwright.render(avatar, v, folder, force=True)] for v in tests)
-        figures = [pooled_r(made, own, LIP_OPENING), pooled_r(made, own, LIP_WIDTH), jerk(made) / jerk(own)]
-        figures.append(pooled_r(dubbed, strangers, LIP_OPENING))
+            figures = score(faces([made.path for made in lipwright.render(avatar, videos, folder)]), real)
         print(f"| {name} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " |", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
     main(*map(Path, sys.argv[1:]))

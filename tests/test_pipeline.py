@@ -148,7 +148,7 @@ def test_sounds_that_the_footage_never_showed_still_close_the_lips(avatar, recor
         first_word = clip.with_suffix(".align").read_text().split("\n")[1].split()
         start = int(first_word[0]) // 1000
         opening = openings(avatar, speech(clip))
-        assert opening[start - 2 : start + 4].min() < 0.015 < 0.04 < opening[start + 2 : start + 9].max()
+        assert opening[start - 1 : start + 4].min() < 0.015 < 0.04 < opening[start + 2 : start + 9].max()
 
 
 @pytest.mark.parametrize("late_ms", [-120, 120])

@@ -14,13 +14,13 @@ from lipwright.media.video import read_frames
 
 
 def seen(path):
-    """The face's track, and its mouth's luma in each frame."""
-    track = max(track_faces(path).tracks, key=len)
-    regions = map(mouth_region, track.posed.shapes, track.posed.cameras)
+    """The face's shape and its mouth's luma in each frame, through the footage's jump cuts."""
+    shapes, cameras, _ = map(np.concatenate, zip(*(track.posed for track in track_faces(path).tracks), strict=True))
+    regions = map(mouth_region, shapes, cameras)
     mouths = [
         planes(crop(frame.pixels, region, 96))[0] for frame, region in zip(read_frames(path), regions, strict=True)
     ]
-    return track, np.array(mouths, np.float32)
+    return shapes, np.array(mouths, np.float32)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def real_and_made(recordings, tmp_path_factory):
 
 def test_the_lips_follow_the_real_ones(real_and_made):
     (real, _), (made, _), late = real_and_made
-    real, made = np.roll(measure(real.posed.shapes), late, axis=0), measure(made.posed.shapes)
+    real, made = np.roll(measure(real), late, axis=0), measure(made)
     early, on_time, behind = (r(np.roll(real[:, 0], shift), made[:, 0]) for shift in (-2, 0, 2))
     assert on_time > max(early, behind, 0.65)
     assert 0.8 < made[:, 0].std() / real[:, 0].std() < 1.25

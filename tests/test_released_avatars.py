@@ -18,6 +18,7 @@ from scenes import mouth, r, speech
 import lipwright
 from lipwright.avatar.avatar import AVATAR
 from lipwright.face.geometry import LIP_OPENING, LIP_WIDTH
+from lipwright.motion.targets import MOUTH_DIMENSIONS
 from lipwright.runtime.archive import split_arrays
 
 FOLDER = Path(__file__).with_name("avatars")
@@ -39,9 +40,15 @@ def test_it_opens_whole(name, tmp_path):
     avatar = lipwright.Avatar.load(FOLDER / f"{name}.avatar")
     assert lipwright.info(avatar)["method"] == RELEASED[name][0]
     kept = [*split_arrays(AVATAR.dump(avatar))[1].values(), avatar.bank.targets.vectors]
+    # Version 2 has columns for teeth and tongue, which version 1 lacks.
+    kept += [np.delete(array, [5, 6], axis=-1) for array in kept if array.shape[-1] == MOUTH_DIMENSIONS]
     for place, array in stored_arrays(FOLDER / f"{name}.avatar").items():
-        if not (place.startswith("prior/") and RELEASED[name][0] == "paper"):
-            assert any(np.array_equal(array, other) for other in kept), place
+        if place.startswith("prior/") and RELEASED[name][0] == "paper":
+            continue
+        if ".leave." in place:  # the networks' mean became a sum, and their two sets of measures one
+            array = np.float32(array) / 2
+            array = np.concatenate([array[:-10], (array[-10:-5] + array[-5:]) / 2, 0 * array[:2]])
+        assert any(np.array_equal(array, other) for other in kept), place
     avatar.save(tmp_path / "again.avatar")
     assert lipwright.Avatar.load(tmp_path / "again.avatar").digest == avatar.digest
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lipwright.face.geometry import FACE_POINTS, MEASURES
-from lipwright.motion.targets import NO_STATE, FeatureTargets, MouthTargets
+from lipwright.motion.articulators import ARTICULATORS, LABIODENTAL
+from lipwright.motion.targets import NO_STATE, ArticulatedTargets, FeatureTargets, MouthTargets
 from lipwright.synthesis.bank import CONDITIONS, Bank
 from lipwright.synthesis.unit_selection import SelectionOptions, UnitSelector, nearest_in_state
 from lipwright.synthesis.warp import RIM
@@ -17,7 +18,11 @@ from lipwright.synthesis.warp import RIM
 def mouths(openings):
     measures = np.zeros((len(openings), len(MEASURES)))
     measures[:, 0] = openings
-    return MouthTargets(measures, np.zeros((len(openings), 8)))
+    return MouthTargets(measures, np.zeros((len(openings), 2)), np.zeros((len(openings), 8)))
+
+
+def wanted_mouths(openings, articulators=0.0):
+    return ArticulatedTargets(*mouths(openings).columns(), np.zeros((len(openings), len(ARTICULATORS))) + articulators)
 
 
 def bank_of(openings, **columns):
@@ -35,6 +40,7 @@ def bank_of(openings, **columns):
         "features": np.zeros((count, 98)),
         "skin_lumas": np.zeros(count),
         "states": np.zeros(count, int),
+        "articulators": np.zeros((count, len(ARTICULATORS))),
         "modes": np.zeros((len(MEASURES), FACE_POINTS, 3)),
     }
     return Bank(targets=mouths(openings), **plain | {name: np.array(column) for name, column in columns.items()})
@@ -43,7 +49,7 @@ def bank_of(openings, **columns):
 def chosen(bank, openings, conditions=0.0, options=SelectionOptions(), frame_s=0.04):
     return (
         UnitSelector(bank, frame_s, options)
-        .choose(mouths(openings), np.zeros((len(openings), CONDITIONS)) + conditions)
+        .choose(wanted_mouths(openings), np.zeros((len(openings), CONDITIONS)) + conditions)
         .tolist()
     )
 
@@ -89,9 +95,16 @@ def test_pose_and_sharpness_decide_between_equal_mouths():
     assert chosen(bank, [0.1], -turned) == [0]
 
 
+def test_the_dbn_tells_a_lip_on_the_teeth_from_other_mouths_as_open():
+    on_teeth = np.eye(len(ARTICULATORS))[LABIODENTAL]
+    selector = UnitSelector(bank_of([0.02, 0.02, 0.1], articulators=[0 * on_teeth, on_teeth, 0 * on_teeth]), 0.04)
+    wanted = wanted_mouths([0.02] * 4, np.outer([0, 0, 1, 1], on_teeth))
+    assert selector.choose(wanted, np.zeros((4, CONDITIONS))).tolist() == [0, 0, 1, 1]
+
+
 def test_a_path_goes_on_from_the_last_call():
     selector = UnitSelector(bank_of([0.0, 0.052, 0.1, 0.05], successors=[1, 2, 2, 3]), 0.04)
-    assert [selector.choose(mouths([opening]), np.zeros((1, CONDITIONS)))[0] for opening in (0, 0.05)] == [0, 1]
+    assert [selector.choose(wanted_mouths([opening]), np.zeros((1, CONDITIONS)))[0] for opening in (0, 0.05)] == [0, 1]
 
 
 def test_the_paper_takes_the_nearest_in_the_state_or_else_the_nearest_of_all():

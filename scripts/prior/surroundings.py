@@ -5,9 +5,9 @@ from pathlib import Path
 
 import mido
 import numpy as np
+from recordings import RATE, Recording
 from scipy.io import wavfile
 from scipy.signal import fftconvolve
-from voices import RATE
 
 SOUNDFONT = "/usr/share/sounds/sf2/FluidR3_GM.sf2"
 SINGING, APPLAUSE, DRUMS = (52, 53, 54, 85, 91), 126, 9
@@ -35,6 +35,18 @@ def music(work: Path, rng: np.random.Generator, pieces: int = 300) -> np.ndarray
         mido.MidiFile(tracks=[track]).save(work / "music.mid")
         subprocess.run(["fluidsynth", "-qni", "-r", str(RATE), "-F", path, SOUNDFONT, work / "music.mid"], check=True)
     return wavfile.read(path)[1].mean(axis=1).astype(np.float32)
+
+
+def instrumental(backing: np.ndarray, rng: np.random.Generator, seconds: int = 4) -> Recording:
+    """Music with no voice in it: some of the `backing`, or the plain tones and chords of a synthesizer."""
+    time_s = np.arange(seconds * RATE) / RATE
+    sound = backing[rng.integers(len(backing) - len(time_s)) :][: len(time_s)]
+    if rng.random() < 0.5:
+        pitches_hz = rng.uniform(80, 500) * 2 ** (rng.choice([0, 3, 4, 7, 10, 12], rng.integers(1, 5)) / 12)
+        harmonics, slope = np.arange(1, rng.integers(2, 8)), rng.uniform(0.5, 2)
+        sound = sum(np.sin(2 * np.pi * pitch * k * time_s) / k**slope for pitch in pitches_hz for k in harmonics)
+        sound *= np.exp(-rng.uniform(0, 8) * (time_s % rng.uniform(0.2, 2)))
+    return Recording.silence(seconds)._replace(samples=np.float32(sound / (np.abs(sound).max() + 1e-6) / 4))
 
 
 def _filtered(samples: np.ndarray, rng: np.random.Generator, spread_db: float, tilt_db: float = 0) -> np.ndarray:

@@ -7,16 +7,15 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pocketsphinx
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
+from recordings import RATE, Spoken
 from scipy.io import wavfile
 from scipy.signal import resample_poly
 
-RATE = 16000
 # espeak-ng's IPA, by first letter, as the English phone whose mouth is nearest.
 NEAREST = {
     "AA": "aɑä", "AE": "æ", "AH": "əʌɐɜ", "AO": "ɔɒœ", "EH": "ɛe", "ER": "ɚ", "IH": "ɪᵻɨɯ", "IY": "i",
@@ -28,18 +27,12 @@ IPA = {letter: phone for phone, letters in NEAREST.items() for letter in letters
 IPA_PAIRS = {"aɪ": "AY", "aʊ": "AW", "eɪ": "EY", "oʊ": "OW", "əʊ": "OW", "ɔɪ": "OY", "tʃ": "CH", "dʒ": "JH"}
 
 
-class Spoken(NamedTuple):
-    samples: np.ndarray
-    phones: np.ndarray
-    starts_s: np.ndarray
-
-
 Voice = Callable[[str, np.random.Generator], Spoken | None]
 
 
 @cache
 def _aligner() -> pocketsphinx.Decoder:
-    return pocketsphinx.Decoder(lm=None, bestpath=False, loglevel="FATAL")
+    return pocketsphinx.Decoder(lm=None, bestpath=False, loglevel="FATAL", beam=1e-80, wbeam=1e-60, pbeam=1e-80)
 
 
 def align(samples: np.ndarray, text: str) -> Spoken | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from lipwright.api.footage_report import report_on_footage
 from lipwright.api.render_arguments import (
     format_and_duration,
     passage_options,
@@ -12,7 +13,6 @@ from lipwright.api.render_arguments import (
     sound_duration_s,
     warn_about,
 )
-from lipwright.api.training import report_on_footage
 from lipwright.avatar.avatar import Avatar
 from lipwright.corpus.clip import Clip
 from lipwright.corpus.training_set import build_training_set
@@ -20,6 +20,7 @@ from lipwright.media.soundtrack import Passage
 from lipwright.media.writer import check_encoding, check_tracks, likely_bytes
 from lipwright.methods.default import DefaultMethod
 from lipwright.methods.interface import WordOptions
+from lipwright.renderer.loop import RenderOptions
 from lipwright.renderer.output import Output, RenderContext, Rendered
 from lipwright.runtime.archive import MAX_BYTES
 from lipwright.runtime.errors import LipwrightError
@@ -46,6 +47,7 @@ def dub(
     only: Sequence[Span] = (),
     preview: Span | None = None,
     save_avatar: StrPath | None = None,
+    strength: float = 1.0,
     quality: str = "standard",
     force: bool = False,
     progress: Progress | None = None,
@@ -58,7 +60,9 @@ def dub(
     """
     video, output, mix = Path(video), Path(output), Path(soundtrack) if soundtrack else None
     check_encoding(output, quality)
-    options = replace(passage_options(text, only, preview), spliced=at is not None)
+    options = replace(
+        passage_options(text, only, preview), render=RenderOptions(strength=strength), spliced=at is not None
+    )
     video_format, video_s = format_and_duration(video)
     passages, end_s = _passages(as_paths(audio), at, video_s)
     if mix:
@@ -77,7 +81,7 @@ def dub(
         method = DefaultMethod.with_prior()
         training = build_training_set([Clip(video)], method, face=face, progress=report)
         avatar = Avatar.of(training, method.train(training, WordOptions(), report))
-        report_on_footage(avatar.training)
+        report_on_footage(avatar)
         if save_avatar:
             avatar.save(save_avatar, force=force)
         tracks = training.clips[0].faces

@@ -50,6 +50,7 @@ def render(
     soundtrack: StrPath | None = None,
     only: Sequence[Span] = (),
     preview: Span | None = None,
+    strength: float = 1.0,
     quality: str = "standard",
     scheduler: str | None = None,
     force: bool = False,
@@ -69,6 +70,7 @@ def render(
         soundtrack: what is heard, while `audio` only drives the lips.
         only: (start, end) seconds to which the drawing is confined.
         preview: (start, end) seconds to write, in place of the whole.
+        strength: scales the articulation, from 0 for a still mouth to 2.
         quality: "draft", "standard", "high" or "lossless".
         scheduler: the address of a Dask scheduler whose workers see the same files.
         force: replace outputs that exist.
@@ -86,7 +88,9 @@ def render(
     paths = [output / f"{name}.mp4" for name in distinct_stems(sounds)] if batch else [output]
     check_encoding(paths[0], quality)
     options = passage_options(text, only, preview)
-    options = replace(options, render=RenderOptions(mouth_only=mouth_only, compensation=compensation))
+    options = replace(
+        options, render=RenderOptions(mouth_only=mouth_only, compensation=compensation, strength=strength)
+    )
     avatar, mix = opened(avatar), Path(soundtrack) if soundtrack else None
     video_format, video_s = format_and_duration(Path(onto)) if onto else (avatar.loop.format, 0.0)
     if mix:

@@ -11,7 +11,7 @@ from lipwright.avatar.avatar import Avatar, opened
 from lipwright.media.frame import to_rgb
 from lipwright.media.sound import SPEECH_RATE
 from lipwright.renderer.live import QueuedUtterance
-from lipwright.renderer.loop import Renderer
+from lipwright.renderer.loop import Renderer, RenderOptions
 from lipwright.runtime.errors import LipwrightError
 from lipwright.runtime.files import StrPath
 from lipwright.runtime.threads import single_threaded_blas
@@ -53,16 +53,22 @@ class Session:
     Args:
         rate: samples a second of the sound, both in and out.
         look_ahead_ms: how much sound past a frame's time must have been pushed before that frame can speak.
+        strength: scales the articulation, from 0 for a still mouth to 2.
     """
 
     def __init__(
-        self, avatar: Avatar | StrPath, *, rate: int = SPEECH_RATE, look_ahead_ms: float = LOOK_AHEAD_MS
+        self,
+        avatar: Avatar | StrPath,
+        *,
+        rate: int = SPEECH_RATE,
+        look_ahead_ms: float = LOOK_AHEAD_MS,
+        strength: float = 1.0,
     ) -> None:
         for name, value, (least, most) in (("rate", rate, RATES), ("look_ahead_ms", look_ahead_ms, LOOK_AHEADS_MS)):
             if not least <= value <= most:
                 raise LipwrightError(f"{name} must be from {least} to {most}, not {value}")
         self._avatar = opened(avatar)
-        self._renderer = Renderer(self._avatar, self._avatar.loop)
+        self._renderer = Renderer(self._avatar, self._avatar.loop, RenderOptions(strength=strength))
         self.format, self.rate, self.look_ahead_ms = self._avatar.loop.format, int(rate), look_ahead_ms
         self._queue, self._utterances, self._odd_byte = deque[QueuedUtterance](), 0, b""
         self._lock = threading.Lock()

@@ -1,10 +1,10 @@
 """`train`: footage in, avatar out."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from lipwright.avatar.avatar import Avatar, Provenance
+from lipwright.api.footage_report import report_on_footage
+from lipwright.avatar.avatar import Avatar
 from lipwright.corpus.clip import Clip
 from lipwright.corpus.discovery import find_clips
 from lipwright.corpus.training_set import build_training_set
@@ -19,9 +19,6 @@ from lipwright.runtime.threads import single_threaded_blas
 from lipwright.speech.lexicon import Lexicon
 from lipwright.speech.phones import BUILT_IN, read_phone_table
 
-log = logging.getLogger("lipwright")
-ENOUGH_S = 30.0
-POOR_R = 0.6
 _LEAST_BYTES, _BYTES_PER_FOOTAGE_BYTE = 1e7, 5
 """A guess at an avatar's size, so that a disk that is too small is found out first."""
 
@@ -80,19 +77,7 @@ def train(
             clips, chosen, lexicon=words.lexicon, face=face, progress=report, scheduler=scheduler
         )
         avatar = Avatar.of(training, chosen.train(training, words, report, scheduler))
-    report_on_footage(avatar.training)
+    report_on_footage(avatar)
     if output is not None:
         avatar.save(output, force=force)
     return avatar
-
-
-def report_on_footage(training: Provenance) -> None:
-    if training.footage_s < ENOUGH_S - 1:
-        log.warning(
-            f"The footage is short ({training.footage_s:.0f} s of clear face), so the mouth leans on the prior and "
-            f"has few pictures to draw from. Give {ENOUGH_S:.0f} s or more for a good result."
-        )
-    if training.held_out_r is not None:
-        log.info(f"Held-out score: {training.held_out_r:.2f} (correlation of lip opening; above 0.8 is good)")
-        if training.held_out_r < POOR_R:
-            log.warning("The footage is poor: the lips do not follow its sound well. Is this person the one speaking?")

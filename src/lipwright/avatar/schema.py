@@ -10,6 +10,7 @@ from lipwright.methods.default import DefaultModel
 from lipwright.methods.paper import PaperModel
 from lipwright.motion.adaptation import SpeakerAdaptation
 from lipwright.motion.mouth_model import MouthModel
+from lipwright.motion.own_voice import KernelRegression, OwnVoice
 from lipwright.motion.prior_file import prior_from_arrays, prior_to_arrays
 from lipwright.motion.targets import MouthTargets
 from lipwright.runtime.schema import ARRAY, INTEGER, NUMBER, TEXT, ListOf, NamedArrays, Nullable, Record, Tagged
@@ -42,11 +43,16 @@ _WORD_MODEL = Record(
 )
 _MOUTH_MODEL = Record(
     MouthModel,
-    adaptation=Record(SpeakerAdaptation, inducing_points=ARRAY, bandwidth=NUMBER, weights=ARRAY),
+    adaptation=Record(SpeakerAdaptation, weights=ARRAY),
+    own_voice=Record(
+        OwnVoice,
+        voices=ARRAY,
+        regression=Record(KernelRegression, inducing_points=ARRAY, bandwidth=NUMBER, weights=ARRAY),
+        centre=ARRAY,
+        gain=ARRAY,
+        opening_curve=ARRAY,
+    ),
     lead_s=NUMBER,
-    centre=ARRAY,
-    gain=ARRAY,
-    opening_curve=ARRAY,
     rest=ARRAY,
 )
 _PRIOR = NamedArrays(prior_to_arrays, prior_from_arrays)
@@ -65,13 +71,14 @@ BANK = Record(
     cameras=ARRAY,
     shapes=ARRAY,
     rim_colours=ARRAY,
-    targets=Record(MouthTargets, measures=ARRAY, appearance=ARRAY),
+    targets=Record(MouthTargets, measures=ARRAY, interior=ARRAY, appearance=ARRAY),
     conditions=ARRAY,
     quality_costs=ARRAY,
     successors=ARRAY,
     features=ARRAY,
     skin_lumas=ARRAY,
     states=ARRAY,
+    articulators=ARRAY,
     modes=ARRAY,
 )
 VIDEO_FORMAT = Record(

@@ -18,6 +18,7 @@ from lipwright.cli.options import (
     Quality,
     Range,
     Scheduler,
+    Strength,
     Text,
 )
 from lipwright.runtime.times import parse_span, parse_time
@@ -81,6 +82,7 @@ def render(
     soundtrack: Mix = None,
     only: Only = None,
     preview: Range = None,
+    strength: Strength = 1.0,
     quality: Quality = "standard",
     scheduler: Scheduler = None,
     force: Force = False,
@@ -96,6 +98,7 @@ def render(
         text=text,
         face=face,
         soundtrack=soundtrack,
+        strength=strength,
         quality=quality,
         scheduler=scheduler,
         force=force,
@@ -115,6 +118,7 @@ def dub(
     only: Only = None,
     preview: Range = None,
     save_avatar: Annotated[Path | None, Option(help="Keep the avatar, for the next language.")] = None,
+    strength: Strength = 1.0,
     quality: Quality = "standard",
     force: Force = False,
 ) -> None:
@@ -129,6 +133,7 @@ def dub(
         face=face,
         soundtrack=soundtrack,
         save_avatar=save_avatar,
+        strength=strength,
         quality=quality,
         force=force,
         **_spans(only, preview),

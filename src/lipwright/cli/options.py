@@ -16,3 +16,4 @@ Mix = Annotated[Path | None, Option(metavar="MIX", help="What is heard, while AU
 Only = Annotated[str | None, Option(metavar="RANGES", help="Draw only within these times, as in 5-20,1:10-1:30.")]
 Range = Annotated[str | None, Option("--range", metavar="START-END", help="Write only this part, as a preview.")]
 Quality = Annotated[str, Option(help="draft, standard, high or lossless.")]
+Strength = Annotated[float, Option(help="Scales the articulation, from 0 for a still mouth to 2.")]

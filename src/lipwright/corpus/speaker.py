@@ -41,10 +41,6 @@ class SpeakerTrack:
         """Each frame's time on the sound's clock."""
         return self.track.times_s + self.offset_s
 
-    @property
-    def usable_s(self) -> float:
-        return float(self.usable.sum() * self.track.frame_s)
-
 
 class VisualStream(NamedTuple):
     """(frames,) lip opening and (frames, 98) features, at 25 Hz on the sound's clock, and NaN where unseen."""

@@ -12,6 +12,7 @@ import numpy as np
 from lipwright.corpus.active_speaker import active_speaker
 from lipwright.corpus.analysis import ClipAnalysis, FrontEnd, Heard, analyse_clip
 from lipwright.corpus.clip import Clip, check_clip
+from lipwright.corpus.repeats import repeated_frames
 from lipwright.corpus.speaker import Speaker, SpeakerTrack, VisualStream, usable_frames
 from lipwright.face.features import LUMA_FEATURES
 from lipwright.face.normalisation import Normaliser
@@ -40,6 +41,8 @@ _APPEARANCE_BAND = slice(3, LUMA_FEATURES)
 class TrainingTrack(SpeakerTrack, Generic[Heard]):
     clip: ClipAnalysis[Heard]
     targets: MouthTargets
+    repeated: np.ndarray
+    """The frames that only repeat earlier footage."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,8 @@ class TrainingSet(Generic[Heard]):
 
     @property
     def usable_s(self) -> float:
-        return sum(track.usable_s for track in self.tracks)
+        """Without repeats."""
+        return float(sum((one.usable & ~one.repeated).sum() * one.track.frame_s for one in self.tracks))
 
     @property
     def offset_s(self) -> float:
@@ -130,10 +134,11 @@ def _measured(
     pictures = np.concatenate([mouth.features[usable[track], _APPEARANCE_BAND] for track, (mouth, _) in parts.items()])
     mean, axes = pictures.mean(axis=0), np.linalg.eigh(np.cov(pictures.T))[1][:, ::-1][:, :APPEARANCE_COMPONENTS]
     tracks = []
-    for clip, track in kept:
+    for (clip, track), repeated in zip(kept, repeated_frames([track for _, track in kept]), strict=True):
         mouth, baseline = parts[track]
-        targets = MouthTargets(mouth.measures, (mouth.features[:, _APPEARANCE_BAND] - mean) @ axes.astype(np.float32))
-        tracks.append(TrainingTrack(track, usable[track], mouth, baseline, offsets_s[clip], clip, targets))
+        appearance = (mouth.features[:, _APPEARANCE_BAND] - mean) @ axes.astype(np.float32)
+        targets = MouthTargets(mouth.measures, np.sqrt(track.interior), appearance)
+        tracks.append(TrainingTrack(track, usable[track], mouth, baseline, offsets_s[clip], clip, targets, repeated))
     descriptors = np.array([track.descriptor for _, track in kept[:: len(kept) // MOST_DESCRIPTORS + 1]])
     return TrainingSet(analyses, Speaker(descriptors, usual, normaliser), tracks, list(usable))
 

@@ -40,6 +40,8 @@ class Track:
     """(frames, geometry.KEPT, 3) in pixels."""
     features: np.ndarray
     """(frames, 98): the paper's visual features."""
+    interior: np.ndarray
+    """(frames, INTERIOR): see `interior.measure_interior`."""
     thumbnails: np.ndarray
     """(frames, 3, THUMBNAIL_SIDE, THUMBNAIL_SIDE) uint8 YUV of the lower face."""
     descriptor: np.ndarray

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lipwright.face import geometry, identity
 from lipwright.face.crop import crop, square
 from lipwright.face.features import MOUTH_SIDE, mouth_features
+from lipwright.face.interior import measure_interior
 from lipwright.face.networks import FaceNetworks
 from lipwright.face.shots import CutDetector
 from lipwright.face.track import SHORTEST_TRACK, THUMBNAIL_SIDE, FaceTracks, Track
@@ -77,7 +78,7 @@ class _OpenTrack:
 
     def __init__(self, first: int, region: np.ndarray, rate: float, options: TrackerOptions) -> None:
         self.first, self.region, self._rate, self._options = first, region, rate, options
-        self._rows: list[tuple[float, np.ndarray, np.ndarray, np.ndarray]] = []
+        self._rows: list[tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]] = []
         self._gradients, self._skin_lumas = np.zeros((), np.float32), list[float]()
 
     def step(self, frame: Frame, networks: FaceNetworks) -> bool:
@@ -87,13 +88,15 @@ class _OpenTrack:
                 return False
             points, self.region = found[0][geometry.KEPT], found[1]
         [shape], [camera], _ = geometry.pose(points[None])
-        features = mouth_features(crop(frame.pixels, geometry.mouth_region(shape, camera), MOUTH_SIDE))
+        region = geometry.mouth_region(shape, camera)
+        mouth = crop(frame.pixels, region, MOUTH_SIDE)
+        features, interior = mouth_features(mouth), measure_interior(mouth, region, shape, camera)
         if len(self._rows) % max(round(self._options.identity_every_s * self._rate), 1) == 0:
             portrait = planes(crop(frame.pixels, geometry.portrait_region(camera), identity.PORTRAIT_SIDE))[0]
             self._gradients = self._gradients + identity.oriented_gradients(portrait)
             self._skin_lumas.append(float(np.median(portrait[_CHEEKS])))
         thumbnail = _thumbnail(frame.pixels, geometry.lower_face_region(shape, camera))
-        self._rows.append((frame.time_s, points, features, thumbnail))
+        self._rows.append((frame.time_s, points, features, interior, thumbnail))
         return True
 
     def holds_face_of(self, region: np.ndarray) -> bool:
@@ -105,10 +108,10 @@ class _OpenTrack:
         """The finished track, unless it is too short."""
         if len(self._rows) < SHORTEST_TRACK:
             return []
-        times_s, points, features, thumbnails = (np.array(column) for column in zip(*self._rows, strict=True))
+        times_s, points, features, interior, thumbnails = (np.array(column) for column in zip(*self._rows, strict=True))
         _smooth(points, round(self._options.smoothing_s * self._rate))
         descriptor, skin_luma = identity.descriptor(self._gradients), float(np.median(self._skin_lumas))
-        return [Track(self.first, times_s, points, features, thumbnails, descriptor, skin_luma)]
+        return [Track(self.first, times_s, points, features, interior, thumbnails, descriptor, skin_luma)]
 
 
 class _SearchSchedule:

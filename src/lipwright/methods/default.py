@@ -14,20 +14,23 @@ from lipwright.face.crop import crop
 from lipwright.face.features import MOUTH_SIDE
 from lipwright.face.geometry import mouth_region
 from lipwright.methods.interface import Trained, WordOptions
-from lipwright.methods.segments import SegmentOptions, training_segments
+from lipwright.methods.segments import SegmentOptions, sync_score, training_segments
 from lipwright.motion.acoustic_model import AcousticModel, Articulation, ArticulationStream, Window
-from lipwright.motion.adaptation import AdaptationOptions, feature_count
-from lipwright.motion.mouth_model import DynamicsOptions, MouthModel, fit_mouth_model
+from lipwright.motion.articulators import ARTICULATORS
+from lipwright.motion.mouth_model import MouthModel, MouthOptions, fit_mouth_model
 from lipwright.motion.open_vocabulary import GraphOptions, Hint
+from lipwright.motion.own_voice import feature_count
 from lipwright.motion.prior import Prior
 from lipwright.motion.prior_file import SHIPPED, load_prior
+from lipwright.motion.series import at_times
 from lipwright.motion.sync import own_lead_s
-from lipwright.motion.targets import MouthTargets
+from lipwright.motion.targets import ArticulatedTargets
 from lipwright.runtime.errors import LipwrightError
 from lipwright.runtime.files import StrPath
 from lipwright.runtime.progress import Progress
 from lipwright.speech.encoder import RATE, Chunking
 from lipwright.synthesis.bank import Bank
+from lipwright.synthesis.bank_builder import FrameLabels
 from lipwright.synthesis.base_faces import BaseFaces
 from lipwright.synthesis.compositor import Compositor, CompositorOptions
 from lipwright.synthesis.extraction import extract_pictures
@@ -47,9 +50,9 @@ class DefaultOptions:
 
     graph: GraphOptions | None = GraphOptions()
     """None leaves out the DBN."""
+    phonetic_share: float = AcousticModel.phonetic_share
     segments: SegmentOptions = SegmentOptions()
-    adaptation: AdaptationOptions = AdaptationOptions()
-    dynamics: DynamicsOptions = DynamicsOptions()
+    mouth: MouthOptions = MouthOptions()
     selection: SelectionOptions = SelectionOptions()
     compositor: CompositorOptions = CompositorOptions()
 
@@ -67,7 +70,7 @@ class DefaultMethod:
 
     @property
     def acoustic_model(self) -> AcousticModel:
-        return AcousticModel(self.prior, self.options.graph)
+        return AcousticModel(self.prior, self.options.graph, self.options.phonetic_share)
 
     def analyse(self, chunks: Iterable[np.ndarray]) -> Articulation:
         return Articulation.concatenate(self.acoustic_model.pieces(chunks))
@@ -88,11 +91,12 @@ class DefaultMethod:
         if sum(len(segment.times_s) for segment in segments) < LEAST_TRAINING_FRAMES:
             raise LipwrightError(f"{training.clips[0].clip.video}: the face is never seen while there is sound")
         lead_s = own_lead_s(training.offset_s, float(training.tracks[0].clip.faces.format.rate))
+        heard = {one: at_times(one.clip.heard.articulators, one.sound_times_s) for one in training.tracks}
         with ThreadPoolExecutor(1) as pool:
-            fitting = pool.submit(fit_mouth_model, segments, lead_s, self.options.adaptation, self.options.dynamics)
-            bank, loop = extract_pictures(training, {}, progress, scheduler)
-            mouth, held_out_r = fitting.result()
-        return Trained(DefaultModel(self.prior, mouth, word_model, self.options), bank, loop, held_out_r)
+            fitting = pool.submit(fit_mouth_model, segments, lead_s, self.options.mouth)
+            bank, loop = extract_pictures(training, FrameLabels(articulators=heard), progress, scheduler)
+        model = DefaultModel(self.prior, fitting.result(), word_model, self.options)
+        return Trained(model, bank, loop, sync_score(training, self.options.segments))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,17 +108,17 @@ class DefaultModel:
     method: ClassVar[str] = DefaultMethod.name
 
     def __post_init__(self) -> None:
-        if self.mouth.adaptation.inducing_points.shape[1] != feature_count(self.prior):
-            raise ValueError("the speaker adaptation is for another prior")
+        if self.mouth.own_voice.regression.inducing_points.shape[1] != feature_count(self.prior):
+            raise ValueError("the mouth model is for another prior")
 
     def word_features(self, samples: np.ndarray) -> np.ndarray:
         return DefaultMethod(self.prior, self.options).word_features(samples)
 
-    def rest(self, bank: Bank) -> MouthTargets:
-        return MouthTargets.from_vectors(self.mouth.rest[None])
+    def rest(self, bank: Bank) -> ArticulatedTargets:
+        return ArticulatedTargets.from_vectors(np.pad(self.mouth.rest, (0, len(ARTICULATORS)))[None])
 
     def stream(self, chunking: Chunking, hint: Hint) -> "_Stream":
-        return _Stream(self, ArticulationStream(AcousticModel(self.prior, self.options.graph), chunking, hint))
+        return _Stream(self, ArticulationStream(DefaultMethod(self.prior, self.options).acoustic_model, chunking, hint))
 
     def synthesizer(self, bank: Bank, frame_s: float, *, compensation: bool = True) -> "_Synthesizer":
         """Exemplars are drawn whole, so there is nothing to compensate for."""
@@ -132,15 +136,14 @@ class _Stream:
     articulation: ArticulationStream
     rate: int = RATE
 
-    def push(self, samples: np.ndarray) -> Iterator[MouthTargets]:
+    def push(self, samples: np.ndarray) -> Iterator[ArticulatedTargets]:
         return map(self._targets, self.articulation.push(samples))
 
-    def finish(self) -> Iterator[MouthTargets]:
+    def finish(self) -> Iterator[ArticulatedTargets]:
         return map(self._targets, self.articulation.finish())
 
-    def _targets(self, window: Window) -> MouthTargets:
-        times_s = np.arange(window.settled.start, window.settled.stop) / RATE
-        return self.model.mouth.predict(window.articulation, times_s, self.model.options.dynamics)
+    def _targets(self, window: Window) -> ArticulatedTargets:
+        return self.model.mouth.predict(window.articulation, window.settled, self.model.options.mouth)
 
 
 @dataclass(frozen=True)
@@ -148,9 +151,13 @@ class _Synthesizer:
     selector: UnitSelector
     compositor: Compositor
 
-    def faces(self, targets: MouthTargets, faces: BaseFaces, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    def faces(
+        self, targets: ArticulatedTargets, faces: BaseFaces, frames: Iterable[np.ndarray]
+    ) -> Iterator[np.ndarray]:
         return self.compositor.draw(self.selector.choose(targets, faces.conditions), targets.measures, faces, frames)
 
-    def mouths(self, targets: MouthTargets, faces: BaseFaces, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    def mouths(
+        self, targets: ArticulatedTargets, faces: BaseFaces, frames: Iterable[np.ndarray]
+    ) -> Iterator[np.ndarray]:
         for pixels, shape, camera in zip(self.faces(targets, faces, frames), faces.shapes, faces.cameras, strict=True):
             yield crop(pixels, mouth_region(shape, camera), MOUTH_SIDE)

@@ -62,7 +62,7 @@ class Trained(NamedTuple):
     bank: Bank
     loop: IdleLoop
     held_out_r: float | None
-    """The correlation of predicted and real lip opening by cross-validation, if the method measures it."""
+    """The correlation of the real lip opening with one predicted without this footage, if the method measures it."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from lipwright.speech import plp
 from lipwright.speech.encoder import OFFLINE, Chunking
 from lipwright.speech.envelope import Envelope, EnvelopeOptions, envelope
 from lipwright.synthesis.bank import Bank
+from lipwright.synthesis.bank_builder import FrameLabels
 from lipwright.synthesis.base_faces import BaseFaces
 from lipwright.synthesis.compositor import Compositor, CompositorOptions
 from lipwright.synthesis.extraction import extract_pictures
@@ -64,7 +65,11 @@ class PaperMethod:
             track: aligned[track.clip].take(np.round(track.sound_times_s * VIDEO_RATE_HZ).astype(int), mode="clip")
             for track in training.tracks
         }
-        return Trained(PaperModel(model, self.options), *extract_pictures(training, states, progress, scheduler), None)
+        return Trained(
+            PaperModel(model, self.options),
+            *extract_pictures(training, FrameLabels(states=states), progress, scheduler),
+            None,
+        )
 
 
 @dataclass(frozen=True, eq=False)

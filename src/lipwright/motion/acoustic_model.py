@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwright.face.geometry import LIP_OPENING
+from lipwright.face.geometry import LIP_OPENING, MEASURES
+from lipwright.motion.articulators import articulator_posteriors, phonetic_opening
 from lipwright.motion.open_vocabulary import GraphOptions, Hint, build_graph, posteriors
 from lipwright.motion.prior import REDUCED, Prior
 from lipwright.runtime.rows import Rows
@@ -26,23 +27,20 @@ class Articulation(Rows):
     reduced: np.ndarray
     """The prior's input."""
     hidden: np.ndarray
-    modelled: np.ndarray
-    filmed: np.ndarray
-    """These three are as in `PriorOutput`."""
+    mouth: np.ndarray
+    """These two are as in `PriorOutput`."""
+    voice: np.ndarray
+    """See `Prior.voice`."""
     units: np.ndarray
     lips: np.ndarray
-    """The posterior probabilities of the prior's units, and of its lip values."""
-    closure: np.ndarray
-    """The probability that the sound is one made with the lips shut."""
+    articulators: np.ndarray
+    """The posterior probabilities of the prior's units, of its lip values, and of the `ARTICULATORS`."""
+    lip_opening: np.ndarray
+    """The typical mouth's, drawn towards what the DBN finds the lips doing."""
 
     @property
     def measures(self) -> np.ndarray:
-        """`geometry.MEASURES` of a typical mouth, in standard deviations: from shut for the opening, else the mean."""
-        return (self.modelled + self.filmed) / 2
-
-    @property
-    def lip_opening(self) -> np.ndarray:
-        return self.measures[:, LIP_OPENING]
+        return self.mouth[:, : len(MEASURES)]
 
     @property
     def speech(self) -> np.ndarray:
@@ -61,6 +59,8 @@ class AcousticModel:
     prior: Prior
     graph: GraphOptions | None = GraphOptions()
     """With None there is no DBN, and each frame's posteriors come from its own scores."""
+    phonetic_share: float = 0.2
+    """Of the lip opening, which comes from the posteriors. Chosen by leaving people out."""
 
     def articulate(self, reduced: np.ndarray, hint: Hint = ()) -> Articulation:
         """The articulation of one window of the prior's input."""
@@ -70,8 +70,10 @@ class AcousticModel:
             units, lips = posteriors(graph, output.unit_scores, output.lip_scores, self.graph)
         else:
             units, lips = _softmax(output.unit_scores), _softmax(output.lip_scores)
-        closure = units[:, np.equal(inventory.lips, "closed")].sum(axis=1)
-        return Articulation(reduced, output.hidden, output.modelled, output.filmed, units, lips, closure)
+        articulators = articulator_posteriors(inventory, units, lips)
+        opening, voice = output.mouth[:, LIP_OPENING], self.prior.voice(reduced)
+        opening = opening + self.phonetic_share * (phonetic_opening(inventory, lips) - opening)
+        return Articulation(reduced, output.hidden, output.mouth, voice, units, lips, articulators, opening)
 
     def pieces(
         self, chunks: Iterable[np.ndarray], hint: Hint = (), threads: int = 1

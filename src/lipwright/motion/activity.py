@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lipwright.face.geometry import LIP_OPENING
 from lipwright.motion.acoustic_model import Articulation
 from lipwright.motion.series import around, at_times, ramp
 from lipwright.speech.encoder import RATE
@@ -39,6 +38,6 @@ def speech_activity(speech: np.ndarray, times_s: np.ndarray, options: ActivityOp
 
 def streaming_activity(window: Articulation, times_s: np.ndarray, options: ActivityOptions) -> np.ndarray:
     """`speech_activity` in a window whose future is unknown. The lips part for a breath before the speech is heard."""
-    breath = ramp(at_times(window.filmed[:, LIP_OPENING], times_s), *options.breath_ramp)
+    breath = ramp(at_times(window.lip_opening, times_s), *options.breath_ramp)
     breath *= times_s + options.breath_horizon_s > len(window) / RATE
     return np.maximum(speech_activity(window.speech, times_s, options), breath)

@@ -1,4 +1,4 @@
-"""The speaker-independent articulatory model: two small convolutional networks on the encoder's features.
+"""The speaker-independent articulatory model: two small dilated convolutional networks on the encoder's features.
 
 `scripts/prior/build.py` trains it and writes `data/prior.npz`. An avatar keeps a copy of the prior that it was
 fitted on, so that a new prior never changes an old avatar.
@@ -11,11 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lipwright.face.geometry import MEASURES
+from lipwright.face.interior import INTERIOR
 from lipwright.motion.open_vocabulary import UnitBigram
 from lipwright.speech.encoder import FEATURES
 from lipwright.speech.units import UnitInventory
 
-REDUCED, HIDDEN = 256, 192
+MOUTH = (*MEASURES, *INTERIOR)
+"""Of a typical mouth, in units of about one standard deviation of its speaker's own.
+
+The opening, the teeth and the tongue count from none, and the rest from their mean in speech.
+"""
+REDUCED, HIDDEN, VOICE = 256, 192, 64
 NETWORKS = 2
 DILATIONS = (1, 2, 4, 8, 16)
 
@@ -29,15 +35,13 @@ class PriorOutput(NamedTuple):
     """Log-odds of each unit."""
     lip_scores: np.ndarray
     """Log-odds of each lip value. The lips may be ahead of the unit that is heard."""
-    modelled: np.ndarray
-    """Standardised `MEASURES` of a mouth that follows phonetics."""
-    filmed: np.ndarray
-    """The same, of a mouth that has been filmed."""
+    mouth: np.ndarray
+    """(frames, MOUTH)."""
 
 
 def head_sizes(inventory: UnitInventory) -> tuple[int, ...]:
     """The widths of the outputs that follow `PriorOutput.hidden`."""
-    return len(inventory), len(inventory.lip_values), len(MEASURES), len(MEASURES)
+    return len(inventory), len(inventory.lip_values), len(MOUTH)
 
 
 def _shapes(inventory: UnitInventory) -> dict[str, tuple[int, ...]]:
@@ -47,7 +51,7 @@ def _shapes(inventory: UnitInventory) -> dict[str, tuple[int, ...]]:
     layers = {f"{network}.{name}": shape for network in range(NETWORKS) for name, shape in layers.items()}
     shapes: dict[str, tuple[int, ...]] = {f"{name}.weight": shape for name, shape in layers.items()}
     shapes |= {f"{name}.bias": shape[:1] for name, shape in layers.items()}
-    return shapes | {"mean": (FEATURES,), "components": (FEATURES, REDUCED)}
+    return shapes | {"mean": (FEATURES,), "components": (FEATURES, REDUCED), "voice": (REDUCED, VOICE)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +71,14 @@ class Prior:
         """The encoder's features on their leading principal components, then its spectrum."""
         return (features - self._parameters["mean"]) @ self._parameters["components"]
 
+    def voice(self, reduced: np.ndarray) -> np.ndarray:
+        """(frames, VOICE) linear discriminants of the speaker. They mean something only as an average."""
+        return reduced @ self._parameters["voice"]
+
     def forward(self, reduced: np.ndarray) -> PriorOutput:
-        """The networks' mean output for a window of reduced features. They can do without what lies past its ends."""
+        """The sum of the networks' outputs for a window. They can do without what lies past its ends."""
         hidden = [self._hidden(network, reduced) for network in range(NETWORKS)]
-        outputs = np.mean([self._layer(f"{network}.leave", last) for network, last in enumerate(hidden)], axis=0)
+        outputs = np.sum([self._layer(f"{network}.leave", last) for network, last in enumerate(hidden)], axis=0)
         return PriorOutput(hidden[0], *np.hsplit(outputs, np.cumsum(head_sizes(self.bigram.inventory))[:-1]))
 
     def _hidden(self, network: int, reduced: np.ndarray) -> np.ndarray:

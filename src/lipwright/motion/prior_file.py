@@ -2,11 +2,15 @@
 
 from functools import cache
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
+from lipwright.face.interior import INTERIOR
 from lipwright.motion.open_vocabulary import UnitBigram
-from lipwright.motion.prior import Prior
+from lipwright.motion.prior import NETWORKS, REDUCED, VOICE, Prior
+from lipwright.runtime.errors import LipwrightError
+from lipwright.runtime.files import file_errors
 from lipwright.speech.units import UnitInventory
 
 SHIPPED = Path(__file__).parents[1] / "data" / "prior.npz"
@@ -26,26 +30,42 @@ _VERSION_1_UNITS = """
     ZH/protruded/postalveolar-critical
 """
 """Each as phone/lips/tongue. The first release saved priors without their units, which were these."""
+_VERSION_1_MEASURES = 5
 
 
-def units_as_bytes(units: str) -> np.ndarray:
+def _units_as_bytes(units: str) -> np.ndarray:
     return np.frombuffer(" ".join(units.split()).encode(), np.uint8)
 
 
 def prior_to_arrays(prior: Prior) -> dict[str, np.ndarray]:
     inventory = prior.bigram.inventory
     units = " ".join(map("/".join, zip(inventory.phones, inventory.lips, inventory.tongue, strict=True)))
-    return prior.weights | {"log_transitions": prior.bigram.log_probabilities, "units": units_as_bytes(units)}
+    return prior.weights | {"log_transitions": prior.bigram.log_probabilities, "units": _units_as_bytes(units)}
+
+
+def _from_version_1(old: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """It gave the mean of its networks, each with two sets of measures. It knew no teeth, tongue or voices."""
+    arrays = old | {"units": _units_as_bytes(_VERSION_1_UNITS), "voice": np.zeros((REDUCED, VOICE), np.float16)}
+    for name in (f"{network}.leave.{part}" for network in range(NETWORKS) for part in ("weight", "bias")):
+        scores, first, second = np.split(
+            old[name] / np.float32(NETWORKS), [-2 * _VERSION_1_MEASURES, -_VERSION_1_MEASURES]
+        )
+        arrays[name] = np.concatenate([scores, (first + second) / 2, np.zeros_like(first[: len(INTERIOR)])])
+    return arrays
 
 
 def prior_from_arrays(arrays: dict[str, np.ndarray]) -> Prior:
-    weights = dict(arrays)
-    units = weights.pop("units", units_as_bytes(_VERSION_1_UNITS)).tobytes().decode().split()
+    weights = dict(arrays) if "units" in arrays else _from_version_1(arrays)
+    units = weights.pop("units").tobytes().decode().split()
     inventory = UnitInventory(*map(list, zip(*(unit.split("/") for unit in units), strict=True)))
     return Prior(UnitBigram(inventory, weights.pop("log_transitions")), weights)
 
 
 @cache
 def load_prior(path: Path = SHIPPED) -> Prior:
-    with np.load(path) as file:
-        return prior_from_arrays(dict(file))
+    with file_errors(path, "cannot be read"):
+        try:
+            with np.load(path) as file:
+                return prior_from_arrays(dict(file))
+        except (ValueError, TypeError, KeyError, EOFError, BadZipFile):
+            raise LipwrightError(f"{path}: not a prior from scripts/prior/build.py") from None

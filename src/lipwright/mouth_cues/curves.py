@@ -35,7 +35,14 @@ GAINS = {
     "tongueOut": 0.2,
 }
 """The most that speech asks of each shape. A rig's 1 is a yawn or a grimace."""
-JAW, ROUNDING, FLARE, SPREADING, UPPER_LIP, LOWER_LIP = (0, 3), (-0.3, -2.2), (0.4, 1.8), (0, 2), (0, -1.7), (0.5, 3.5)
+JAW, ROUNDING, FLARE, SPREADING, UPPER_LIP, LOWER_LIP = (
+    (-0.5, 3),
+    (-0.3, -2.2),
+    (0.4, 1.8),
+    (0, 2),
+    (0, -1.7),
+    (0.5, 3.5),
+)
 """For each movement, the value of its measure at which it starts and at which it is full, in standard deviations."""
 LABIODENTAL_CLOSURE, BILABIAL_ROLL = 0.7, 0.25
 """How far f and v shut the lips, against p, b and m; and how far those roll the lower lip, against f and v."""

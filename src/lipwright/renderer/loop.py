@@ -10,7 +10,10 @@ from lipwright.avatar.avatar import Avatar
 from lipwright.media.frame import Frame
 from lipwright.motion.targets import Targets
 from lipwright.motion.trajectory import Trajectory
+from lipwright.runtime.errors import LipwrightError
 from lipwright.synthesis.base_video import BaseVideo
+
+MAX_STRENGTH = 2
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,12 @@ class RenderOptions:
     """The paper's high-frequency compensation."""
     transition_s: float = 0.12
     """How long the mouth takes to pass from one speech to another, or to or from rest."""
+    strength: float = 1.0
+    """Multiplies the mouth's movement away from rest."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.strength <= MAX_STRENGTH:
+            raise LipwrightError(f"the strength must be from 0 to {MAX_STRENGTH}, not {self.strength:g}")
 
 
 class Renderer:
@@ -31,6 +40,7 @@ class Renderer:
         self._transition = max(round(options.transition_s / frame_s), 1)
         synthesizer = avatar.model.synthesizer(avatar.bank, frame_s, compensation=options.compensation)
         self._draw = synthesizer.mouths if options.mouth_only else synthesizer.faces
+        self._strength = options.strength
         self.number = 0
         """Of the next frame."""
         self._speech: Trajectory | None = None
@@ -73,6 +83,7 @@ class Renderer:
             self.follow(None)
             return self._rest.concatenate([*parts, self._advance(count - sounding)])
         targets = self._speech.at(times_s - self._start_s) if self._speech else self._rest[np.zeros(count, int)]
+        targets = targets.scaled(self._rest, self._strength)
         progress = (self._since_change + 1 + np.arange(count)) / self._transition
         targets = targets.towards(self._changed_from, np.maximum(1 - progress, 0))
         self._shown, self.number, self._since_change = targets[-1:], self.number + count, self._since_change + count

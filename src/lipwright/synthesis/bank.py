@@ -6,7 +6,9 @@ import numpy as np
 
 from lipwright.face.features import FEATURES
 from lipwright.face.geometry import FACE_POINTS, LIP_WIDTH, MEASURES
+from lipwright.face.interior import INTERIOR
 from lipwright.face.normalisation import MouthSeries
+from lipwright.motion.articulators import ARTICULATORS
 from lipwright.motion.targets import APPEARANCE_COMPONENTS, MouthTargets
 from lipwright.synthesis.warp import RIM
 
@@ -25,6 +27,7 @@ _ROW_SHAPES = {
     "features": (FEATURES,),
     "skin_lumas": (),
     "states": (),
+    "articulators": (len(ARTICULATORS),),
 }
 
 
@@ -51,13 +54,18 @@ class Bank:
     skin_lumas: np.ndarray
     states: np.ndarray
     """The combined articulator state of the word model, or `NO_STATE`."""
+    articulators: np.ndarray
+    """The open-vocabulary DBN's posteriors for the exemplar's own sound, or zeros."""
     modes: np.ndarray
     """(MEASURES, FACE_POINTS, 3): how the face moves when one measure grows by 1 and the others hold."""
 
     def __post_init__(self) -> None:
         count = len(self.ends)
         shapes = [getattr(self, name).shape for name in _ROW_SHAPES] + [part.shape for part in self.targets.columns()]
-        expected = [(count, *shape) for shape in (*_ROW_SHAPES.values(), (len(MEASURES),), (APPEARANCE_COMPONENTS,))]
+        expected = [
+            (count, *shape)
+            for shape in (*_ROW_SHAPES.values(), (len(MEASURES),), (len(INTERIOR),), (APPEARANCE_COMPONENTS,))
+        ]
         shaped = shapes == expected and self.modes.shape == (len(MEASURES), FACE_POINTS, 3) and self.jpegs.ndim == 1
         indexed = all(array.dtype.kind == "i" for array in (self.ends, self.successors, self.states))
         typed = self.jpegs.dtype == np.uint8 and self.shapes.dtype.kind == "f"

@@ -10,6 +10,7 @@ import numpy as np
 from lipwright.corpus.training_set import TrainingTrack
 from lipwright.face.geometry import FACE_POINTS, JAW_DROP, MEASURES, MUZZLE, OUTLINE, TOP, measure
 from lipwright.media.frame import planes
+from lipwright.motion.articulators import ARTICULATORS
 from lipwright.motion.targets import NO_STATE, MouthTargets
 from lipwright.synthesis import bank, patch, warp
 from lipwright.synthesis.bank import Bank
@@ -46,6 +47,13 @@ class TrackFrame(NamedTuple):
     def points(self) -> np.ndarray:
         """(FACE_POINTS, 2) in pixels."""
         return self.source.track.points[self.frame, :FACE_POINTS, :2]
+
+
+class FrameLabels(NamedTuple):
+    """What a method's DBN says of each frame of some tracks. See the same fields of `Bank`."""
+
+    states: Mapping[TrainingTrack, np.ndarray] | None = None
+    articulators: Mapping[TrainingTrack, np.ndarray] | None = None
 
 
 class CutOut(NamedTuple):
@@ -87,10 +95,9 @@ def choose_exemplars(tracks: Sequence[TrainingTrack], options: BankOptions = Ban
 def assemble_bank(
     tracks: Sequence[TrainingTrack],
     cut_outs: Mapping[TrackFrame, CutOut],
-    states: Mapping[TrainingTrack, np.ndarray],
+    labels: FrameLabels,
     options: BankOptions = BankOptions(),
 ) -> Bank:
-    """`states` has the word model's state in each frame, for the tracks that have been aligned."""
     frames = list(cut_outs)
     while sum(len(cut_outs[frame].jpeg) for frame in frames) > bank.MAX_BYTES:  # drop every eighth run
         frames = [
@@ -117,7 +124,10 @@ def assemble_bank(
         successors=np.array([index_of.get(at._replace(frame=at.frame + 1), own) for at, own in index_of.items()]),
         features=gathered({one: one.mouth.features for one in tracks}),
         skin_lumas=np.array([source.track.skin_luma for source, _ in frames], np.float32),
-        states=np.array([states[source][frame] if source in states else NO_STATE for source, frame in frames]),
+        states=gathered(labels.states) if labels.states else np.full(len(frames), NO_STATE),
+        articulators=gathered(labels.articulators)
+        if labels.articulators
+        else np.zeros((len(frames), len(ARTICULATORS))),
         modes=_deformation_modes(tracks, options),
     )
 

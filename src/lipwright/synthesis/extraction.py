@@ -1,7 +1,7 @@
 """The second pass over the footage, which cuts out the exemplars and records the idle loop."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipwright.corpus.training_set import TrainingSet, TrainingTrack
+from lipwright.corpus.training_set import TrainingSet
 from lipwright.media.frame import Frame, VideoFormat
 from lipwright.media.memory_video import MemoryVideo
 from lipwright.media.video import read_frames
@@ -19,7 +19,7 @@ from lipwright.runtime.progress import Advance, Meter, Progress
 from lipwright.runtime.threads import ahead
 from lipwright.synthesis import loop_builder
 from lipwright.synthesis.bank import Bank
-from lipwright.synthesis.bank_builder import CutOut, assemble_bank, choose_exemplars
+from lipwright.synthesis.bank_builder import CutOut, FrameLabels, assemble_bank, choose_exemplars
 from lipwright.synthesis.base_video import IdleLoop
 
 
@@ -38,9 +38,8 @@ class _Extracted(NamedTuple):
 
 
 def extract_pictures(
-    training: TrainingSet, states: Mapping[TrainingTrack, np.ndarray], progress: Progress, scheduler: str | None
+    training: TrainingSet, labels: FrameLabels, progress: Progress, scheduler: str | None
 ) -> tuple[Bank, IdleLoop]:
-    """`states` has the word model's state in each frame, for the tracks that have been aligned."""
     exemplars, stretch = choose_exemplars(training.tracks), loop_builder.choose_stretch(training.tracks)
     points = defaultdict[object, dict[int, np.ndarray]](dict)
     for frame in exemplars:
@@ -57,7 +56,7 @@ def extract_pictures(
         extracted[clip] = result
     cut_outs = {frame: extracted[frame.source.clip].cut_outs[frame.video_frame] for frame in exemplars}
     [video] = (result.loop for result in extracted.values() if result.loop)
-    return assemble_bank(training.tracks, cut_outs, states), loop_builder.assemble_loop(
+    return assemble_bank(training.tracks, cut_outs, labels), loop_builder.assemble_loop(
         stretch, video, training.speaker
     )
 

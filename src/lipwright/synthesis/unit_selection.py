@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numba import njit
 
-from lipwright.face.geometry import MEASURES
-from lipwright.motion.targets import FeatureTargets, MouthTargets
+from lipwright.motion.prior import MOUTH
+from lipwright.motion.targets import ArticulatedTargets, FeatureTargets, MouthTargets
 from lipwright.synthesis.bank import Bank
 
 
@@ -16,15 +16,18 @@ class SelectionOptions:
 
     measure_weights: tuple[float, ...] = (4.0, 0.8, 0.4, 1.0, 0.4)
     """The opening matters most: a warp can move the lips, but cannot show what is behind them."""
+    interior_weights: tuple[float, float] = (0.4, 0.2)
     appearance_weight: float = 1.6
+    articulator_weights: tuple[float, ...] = (0.6, 1.4, 0.5, 0.3, 0.5, 0.3)
+    """For each of the `ARTICULATORS`, on a difference of posteriors. Only these find a lip that is on the teeth."""
     condition_weight: float = 1.0
-    opening_knee: float = 0.01
+    opening_knee: float = 0.05
     """In eye spans. Openings are compared by the root of this more, as the first glimpse of teeth changes most."""
     texture_weight: float = 2.0
     texture_features: int = 45
     """A join compares the conditions and this many of the lowest luma features. The warp hides a change of shape."""
     join_weight: float = 1.0
-    join_cost: float = 0.5
+    join_cost: float = 1.0
     """The cost of leaving the footage's own order: for each unit of squared change that it makes, and in itself."""
     cost_period_s: float = 0.04
     """A target cost is incurred once in this time, so joins are as frequent at any frame rate."""
@@ -40,10 +43,11 @@ class UnitSelector:
     def __init__(self, bank: Bank, frame_s: float, options: SelectionOptions = SelectionOptions()) -> None:
         self._join_scale = options.cost_period_s / frame_s
         self._options, self._successors, self._last = options, bank.successors.astype(np.int64), -1
-        measures, appearance = np.split(self._compressed(bank.targets).std(axis=0) + 1e-6, [len(MEASURES)])
-        appearance_scale = np.full_like(appearance, options.appearance_weight / np.linalg.norm(appearance))
-        self._scale = np.concatenate([options.measure_weights / measures, appearance_scale])
-        self._positions = self._position(bank.targets, bank.conditions)
+        shape, appearance = np.split(self._compressed(bank.targets).std(axis=0), [len(MOUTH)])
+        weights = [*options.measure_weights, *options.interior_weights, *[options.appearance_weight] * len(appearance)]
+        spreads = np.append(shape, np.full_like(appearance, np.linalg.norm(appearance)))
+        self._scale = np.append(weights / np.where(spreads > 1e-6, spreads, np.inf), options.articulator_weights)
+        self._positions = self._position(ArticulatedTargets.of(bank.targets, bank.articulators), bank.conditions)
         self._own_costs = ((self._positions**2).sum(axis=1) + bank.quality_costs).astype(np.float32)
         texture = bank.features[:, : options.texture_features] / (np.linalg.norm(bank.features.std(axis=0)) + 1e-6)
         self._join_features = np.hstack([options.texture_weight * texture, bank.conditions]).astype(np.float32)
@@ -52,12 +56,12 @@ class UnitSelector:
         opening = np.sqrt(np.maximum(targets.lip_opening, 0) + self._options.opening_knee)
         return replace(targets, measures=np.column_stack([opening, targets.measures[:, 1:]])).vectors
 
-    def _position(self, targets: MouthTargets, conditions: np.ndarray) -> np.ndarray:
+    def _position(self, targets: ArticulatedTargets, conditions: np.ndarray) -> np.ndarray:
         """In the space where the target cost is the squared distance."""
         parts = self._compressed(targets) * self._scale, conditions * self._options.condition_weight
         return np.hstack(parts).astype(np.float32)
 
-    def choose(self, targets: MouthTargets, conditions: np.ndarray) -> np.ndarray:
+    def choose(self, targets: ArticulatedTargets, conditions: np.ndarray) -> np.ndarray:
         """Exemplars for the next frames, continuing from the last one chosen."""
         options = self._options
         costs = self._own_costs - 2 * self._position(targets, conditions) @ self._positions.T
