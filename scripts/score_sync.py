@@ -8,6 +8,7 @@ that suits it best. docs/results.md explains the figures.
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,19 @@ SHUT, PARTED, DIP = 0.015, 0.03, 0.035
 """In eye spans. A closure is a dip of that depth to shut lips. It is false if the real lips stay parted."""
 
 
+def _main_face(video: Path) -> Track:
+    """The longest track, joined with those that come before and after it across cuts."""
+    kept = []
+    for track in sorted(track_faces(video).tracks, key=len, reverse=True):
+        if not any(map(track.overlaps, kept)):
+            kept.append(track)
+    kept.sort(key=lambda track: track.first)
+    columns = ("times_s", "points", "features", "interior", "thumbnails")
+    return replace(kept[0], **{name: np.concatenate([getattr(track, name) for track in kept]) for name in columns})
+
+
 def faces(videos: Sequence[Path]) -> list[Track]:
-    return require_any(run_each(lambda video, _: max(track_faces(video).tracks, key=len), videos))
+    return require_any(run_each(lambda video, _: _main_face(video), videos))
 
 
 def _closures_s(track: Track, opening: np.ndarray) -> np.ndarray:
